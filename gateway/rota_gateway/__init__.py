@@ -1,0 +1,1 @@
+"""The gateway: Envoy's configuration, its Lua filter and the descriptor set."""

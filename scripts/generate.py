@@ -1,0 +1,72 @@
+"""Generate src/rota/api from protos/, or with --check fail when the committed code is stale."""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from google.api import annotations_pb2
+
+ROOT = Path(__file__).resolve().parent.parent
+PROTOS = ROOT / "protos"
+GOOGLE_PROTOS = ROOT / "build" / "googleapis"
+GENERATED = ROOT / "src" / "rota" / "api"
+
+
+def copy_google_protos() -> None:
+    installed = Path(annotations_pb2.__file__).parent
+    target = GOOGLE_PROTOS / "google" / "api"
+    target.mkdir(parents=True, exist_ok=True)
+    for name in ("annotations.proto", "http.proto"):
+        shutil.copyfile(installed / name, target / name)
+
+
+def run_protoc(sources: list[Path], *options: str) -> None:
+    command = [sys.executable, "-m", "grpc_tools.protoc", f"-I{PROTOS}", f"-I{GOOGLE_PROTOS}"]
+    subprocess.run([*command, *options, *map(str, sources)], check=True)
+
+
+def generate(out: Path) -> Path:
+    plugins = Path(sys.executable).parent
+    sources = sorted(PROTOS.rglob("*.proto"))
+    run_protoc(
+        sources,
+        f"--plugin=protoc-gen-mypy={plugins / 'protoc-gen-mypy'}",
+        f"--python_out={out}",
+        f"--mypy_out=quiet:{out}",
+    )
+    run_protoc(
+        [source for source in sources if "\nservice " in source.read_text()],
+        f"--plugin=protoc-gen-mypy_grpc={plugins / 'protoc-gen-mypy_grpc'}",
+        f"--grpc_python_out={out}",
+        f"--mypy_grpc_out=quiet:{out}",
+    )
+    package = out / "rota" / "api"
+    for directory in [package, *package.glob("*"), *package.glob("*/*")]:
+        (directory / "__init__.py").touch()
+    return package
+
+
+def contents(package: Path) -> dict[Path, bytes]:
+    files = (path for path in package.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    return {path.relative_to(package): path.read_bytes() for path in files}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true")
+    check = parser.parse_args().check
+    copy_google_protos()
+    with tempfile.TemporaryDirectory() as scratch:
+        fresh = generate(Path(scratch))
+        if not check:
+            shutil.rmtree(GENERATED, ignore_errors=True)
+            shutil.copytree(fresh, GENERATED)
+        elif contents(fresh) != contents(GENERATED):
+            sys.exit("src/rota/api is stale: run `make generate`")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The firing worker: what is due, its delivery and its recovery."""

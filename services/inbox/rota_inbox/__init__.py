@@ -1,0 +1,1 @@
+"""The inbox service: messages and their notifications."""

@@ -1,0 +1,1 @@
+"""The planning service: goals, tasks and commitments."""

@@ -1,0 +1,1 @@
+"""The schedules service: teams, agents, routines and their runs."""

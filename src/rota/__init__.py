@@ -1,0 +1,1 @@
+"""What the Rota services share, the Python client and the command line."""
