@@ -1,0 +1,1 @@
+"""Handing runs to the agents that do not pull them."""

@@ -1,0 +1,1 @@
+"""The systems that own schedules, behind one interface."""

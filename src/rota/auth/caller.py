@@ -1,0 +1,46 @@
+"""The caller of the request being served, and the workspace rules that follow from its key."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from rota import inputs
+from rota.errors import Forbidden
+
+DEFAULT_WORKSPACE = "default"
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    name: str
+    # `admin`, `write`, `read`, `agent` or `internal`.
+    role: str
+    # None reaches every workspace.
+    workspace: str | None = None
+    # Set for the role `agent` alone.
+    agent_id: str | None = None
+
+    def may_see(self, workspace: str) -> bool:
+        """When false, answer as if the record did not exist."""
+        return self.workspace in (None, workspace)
+
+    def workspace_filter(self, requested: str) -> str | None:
+        """The workspace that a list is narrowed to. None is all of them."""
+        workspace = inputs.optional_id("workspaceId", requested)
+        if workspace is None:
+            return self.workspace
+        if not self.may_see(workspace):
+            raise Forbidden(f"This key is bound to the workspace {self.workspace}")
+        return workspace
+
+    def workspace_for_create(self, requested: str) -> str:
+        return self.workspace_filter(requested) or DEFAULT_WORKSPACE
+
+
+ANONYMOUS = Caller("anonymous", "admin")
+SERVICE = Caller("system", "internal")
+
+CALLER: ContextVar[Caller] = ContextVar("caller")
+
+
+def current_caller() -> Caller:
+    return CALLER.get()

@@ -1,0 +1,146 @@
+"""Every error that a caller can meet, with its public code and its status in each protocol."""
+
+from typing import ClassVar
+
+
+class RotaError(Exception):
+    """A refusal whose text is safe to show: it names the field and the cause."""
+
+    code: ClassVar[str] = "internal"
+    grpc_status: ClassVar[str] = "INTERNAL"
+    # None is bad input: 400 under /api and 422 under /v1.
+    http_status: ClassVar[int | None] = 500
+
+    def __init__(self, message: str, *, retry_after_ms: int | None = None) -> None:
+        super().__init__(message)
+        self.retry_after_ms = retry_after_ms
+
+
+class InvalidBody(RotaError):
+    code = "invalid_body"
+    grpc_status = "INVALID_ARGUMENT"
+    http_status: ClassVar[int | None] = None
+
+
+class BodyTooLarge(InvalidBody):
+    code = "body_too_large"
+    http_status = 413
+
+
+class InvalidCronSpec(InvalidBody):
+    code = "invalid_cron_spec"
+
+
+class BoundRecurringSchedule(InvalidBody):
+    code = "bound_recurring_schedule"
+
+
+class InvalidRoutineTarget(InvalidBody):
+    code = "invalid_routine_target"
+
+
+class InvalidBounds(InvalidBody):
+    code = "invalid_bounds"
+
+
+class ImmutableField(InvalidBody):
+    code = "immutable_field"
+
+
+class TeamTaskDomainViolation(InvalidBody):
+    code = "team_task_domain_violation"
+    http_status = 422
+
+
+class Unauthenticated(RotaError):
+    code = "unauthenticated"
+    grpc_status = "UNAUTHENTICATED"
+    http_status = 401
+
+
+class Forbidden(RotaError):
+    code = "forbidden"
+    grpc_status = "PERMISSION_DENIED"
+    http_status = 403
+
+
+class UnsupportedScheduleWrite(RotaError):
+    code = "unsupported_schedule_write"
+    grpc_status = "FAILED_PRECONDITION"
+    http_status = 403
+
+
+class NotFound(RotaError):
+    code = "not_found"
+    grpc_status = "NOT_FOUND"
+    http_status = 404
+
+
+class UnknownSchedule(NotFound):
+    code = "unknown_schedule"
+
+
+class AlreadyExists(RotaError):
+    code = "already_exists"
+    grpc_status = "ALREADY_EXISTS"
+    http_status = 409
+
+
+class DuplicateFiringOwner(AlreadyExists):
+    code = "duplicate_firing_owner"
+
+
+class IllegalScheduleTransition(RotaError):
+    code = "illegal_schedule_transition"
+    grpc_status = "FAILED_PRECONDITION"
+    http_status = 409
+
+
+class LeaseLost(RotaError):
+    code = "lease_lost"
+    grpc_status = "FAILED_PRECONDITION"
+    http_status = 409
+
+
+class RateLimited(RotaError):
+    code = "rate_limited"
+    grpc_status = "RESOURCE_EXHAUSTED"
+    http_status = 429
+
+
+class Unavailable(RotaError):
+    code = "unavailable"
+    grpc_status = "UNAVAILABLE"
+    http_status = 503
+
+
+class ScheduleSourceUnavailable(Unavailable):
+    code = "schedule_source_unavailable"
+
+
+class SourceUnavailable(Unavailable):
+    code = "source_unavailable"
+
+
+def _family(error: type[RotaError]) -> list[type[RotaError]]:
+    members = [error]
+    for child in error.__subclasses__():
+        members.extend(_family(child))
+    return members
+
+
+BY_CODE = {error.code: error for error in _family(RotaError)}
+
+
+def unknown_schedule(schedule_id: str) -> UnknownSchedule:
+    return UnknownSchedule(f'Unknown schedule "{schedule_id}"')
+
+
+def illegal_transition(current: str, wanted: str) -> IllegalScheduleTransition:
+    return IllegalScheduleTransition(f"Illegal schedule transition {current} → {wanted}")
+
+
+def duplicate_firing_owner(owner: str, task_id: str) -> DuplicateFiringOwner:
+    return DuplicateFiringOwner(
+        f'Already scheduled by "{owner}" (team task {task_id}) — never retry this refusal'
+    )

@@ -1,0 +1,44 @@
+"""Rota's errors to gRPC statuses and back."""
+
+from typing import Any
+
+import grpc
+from google.rpc import code_pb2, error_details_pb2, status_pb2
+
+from rota.errors import BY_CODE, RotaError, Unavailable
+
+DOMAIN = "rota"
+DETAILS_KEY = "grpc-status-details-bin"
+# The text travels twice in the trailers, once percent-encoded, and clients allow those 8 KB.
+MAX_MESSAGE_BYTES = 1_500
+
+_TRANSIENT = {
+    grpc.StatusCode.UNAVAILABLE,
+    grpc.StatusCode.DEADLINE_EXCEEDED,
+    grpc.StatusCode.CANCELLED,
+}
+
+
+def to_status(error: RotaError) -> status_pb2.Status:
+    message = str(error).encode()[:MAX_MESSAGE_BYTES].decode(errors="ignore")
+    status = status_pb2.Status(code=code_pb2.Code.Value(error.grpc_status), message=message)
+    status.details.add().Pack(error_details_pb2.ErrorInfo(reason=error.code.upper(), domain=DOMAIN))
+    if error.retry_after_ms is not None:
+        retry = error_details_pb2.RetryInfo()
+        retry.retry_delay.FromMilliseconds(error.retry_after_ms)
+        status.details.add().Pack(retry)
+    return status
+
+
+def from_rpc_error(failure: grpc.RpcError, peer: str) -> RotaError:
+    """The error that the peer raised, or `Unavailable` when it was not reached."""
+    trailers: Any = failure.trailing_metadata()
+    for key, value in trailers or ():
+        if key == DETAILS_KEY:
+            status = status_pb2.Status.FromString(value)
+            info = error_details_pb2.ErrorInfo()
+            if any(detail.Unpack(info) for detail in status.details):
+                return BY_CODE.get(info.reason.lower(), RotaError)(status.message)
+    if failure.code() in _TRANSIENT:
+        return Unavailable(f"{peer} is not answering")
+    return RotaError(f"{peer} failed with {failure.code().name}")

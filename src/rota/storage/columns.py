@@ -1,0 +1,53 @@
+"""Declaring tables as SQLModel classes, and using them through SQLAlchemy Core."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar, cast
+
+from sqlalchemy import BigInteger, MetaData, Result, Table, Text
+from sqlmodel import Field, SQLModel
+
+Model = TypeVar("Model", bound=SQLModel)
+
+# Byte order on both databases, so that pages sort alike and comparisons are cheap.
+ID_TYPE = Text().with_variant(Text(collation="C"), "postgresql")
+
+
+def new_metadata() -> MetaData:
+    return MetaData(
+        naming_convention={
+            "pk": "%(table_name)s_pk",
+            "fk": "%(table_name)s_%(column_0_name)s_fk",
+            "uq": "%(table_name)s_%(column_0_N_name)s_unique",
+        }
+    )
+
+
+def _column(sql_type: Any, **options: Any) -> Any:
+    return Field(sa_type=sql_type, **options)
+
+
+def id_column(**options: Any) -> Any:
+    """Text that is matched or sorted on."""
+    return _column(ID_TYPE, **options)
+
+
+def text_column(**options: Any) -> Any:
+    return _column(Text, **options)
+
+
+def big_column(**options: Any) -> Any:
+    """A 64-bit integer, such as an instant in epoch milliseconds."""
+    return _column(BigInteger, **options)
+
+
+def table_of(model: type[SQLModel]) -> Table:
+    return cast(Table, model.__table__)  # type: ignore[attr-defined]
+
+
+def all_as(model: type[Model], result: Result[Any]) -> Sequence[Model]:
+    """Core rows, typed as the model whose columns they have. Real instances are slow to build."""
+    return cast(Sequence[Model], result.all())
+
+
+def first_as(model: type[Model], result: Result[Any]) -> Model | None:
+    return cast(Model | None, result.first())

@@ -1,0 +1,51 @@
+import os
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from rota.settings import Settings
+from tests.support.clock import FakeClock
+from tests.support.postgres import Postgres, find_binaries
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+# A developer's own settings must not reach the servers under test.
+for variable in list(os.environ):
+    if variable.startswith("ROTA_"):
+        del os.environ[variable]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"No test may skip in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if find_binaries() is None:
+        pytest.skip("PostgreSQL's initdb is not installed")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request):
+    """A new, empty database of each kind. None is SQLite."""
+    if request.param == "sqlite":
+        return None
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def settings(database_url, tmp_path):
+    return Settings(data_dir=tmp_path, database_url=database_url)
+
+
+@pytest.fixture
+def clock():
+    return FakeClock()
