@@ -3,8 +3,11 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -24,18 +27,348 @@ class Goal(_message.Message):
 
     ID_FIELD_NUMBER: _builtins.int
     TITLE_FIELD_NUMBER: _builtins.int
+    WORKSPACE_ID_FIELD_NUMBER: _builtins.int
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    DESCRIPTION_FIELD_NUMBER: _builtins.int
+    HORIZON_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    STARTS_ON_FIELD_NUMBER: _builtins.int
+    ENDS_ON_FIELD_NUMBER: _builtins.int
+    TIME_ZONE_FIELD_NUMBER: _builtins.int
+    PARENT_GOAL_ID_FIELD_NUMBER: _builtins.int
+    ASSIGNEE_WORKER_ID_FIELD_NUMBER: _builtins.int
+    METRIC_FIELD_NUMBER: _builtins.int
+    PACE_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
+    PROGRESS_COUNT_FIELD_NUMBER: _builtins.int
+    ACTIVITY_FIELD_NUMBER: _builtins.int
+    ACHIEVED_AT_FIELD_NUMBER: _builtins.int
+    ACHIEVED_BY_FIELD_NUMBER: _builtins.int
+    CREATED_VIA_FIELD_NUMBER: _builtins.int
+    CREATED_AT_FIELD_NUMBER: _builtins.int
+    UPDATED_AT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     title: _builtins.str
+    workspace_id: _builtins.str
+    project_id: _builtins.str
+    """Any id of your own, for grouping."""
+    description: _builtins.str
+    horizon: _builtins.str
+    """`day`, `week`, `month`, `quarter`, `half`, `year` or `vision`."""
+    status: _builtins.str
+    """`active`, `achieved` or `dropped`."""
+    starts_on: _builtins.str
+    """YYYY-MM-DD. A goal with a `metric` has both dates."""
+    ends_on: _builtins.str
+    """YYYY-MM-DD, the last day that counts."""
+    time_zone: _builtins.str
+    """The IANA zone in which its days begin."""
+    parent_goal_id: _builtins.str
+    """The goal that this one is a milestone of."""
+    assignee_worker_id: _builtins.str
+    """The worker whose shifts advance it. Null for your own goal."""
+    progress_count: _builtins.int
+    """Read-only. How much runs have produced towards `target`."""
+    achieved_by: _builtins.str
+    """Read-only. `user` by hand, `system` by its measure, or the id of the worker that finished it."""
+    created_via: _builtins.str
+    """Read-only. `api` or `agent`."""
+    @_builtins.property
+    def metric(self) -> Global___Metric:
+        """The number that it is measured by."""
+
+    @_builtins.property
+    def pace(self) -> Global___Pace:
+        """Read-only. Set when it has a `metric`."""
+
+    @_builtins.property
+    def target(self) -> Global___Target:
+        """What a worker has to produce. Every worker's goal has one."""
+
+    @_builtins.property
+    def activity(self) -> _containers.RepeatedCompositeFieldContainer[Global___Activity]:
+        """Read-only. The last 500 runs that added to `progressCount`, oldest first."""
+
+    @_builtins.property
+    def achieved_at(self) -> _timestamp_pb2.Timestamp:
+        """Read-only. Set while it is `achieved`."""
+
+    @_builtins.property
+    def created_at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def updated_at(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
         title: _builtins.str = ...,
+        workspace_id: _builtins.str = ...,
+        project_id: _builtins.str | None = ...,
+        description: _builtins.str | None = ...,
+        horizon: _builtins.str = ...,
+        status: _builtins.str = ...,
+        starts_on: _builtins.str | None = ...,
+        ends_on: _builtins.str | None = ...,
+        time_zone: _builtins.str = ...,
+        parent_goal_id: _builtins.str | None = ...,
+        assignee_worker_id: _builtins.str | None = ...,
+        metric: Global___Metric | None = ...,
+        pace: Global___Pace | None = ...,
+        target: Global___Target | None = ...,
+        progress_count: _builtins.int = ...,
+        activity: _abc.Iterable[Global___Activity] | None = ...,
+        achieved_at: _timestamp_pb2.Timestamp | None = ...,
+        achieved_by: _builtins.str | None = ...,
+        created_via: _builtins.str = ...,
+        created_at: _timestamp_pb2.Timestamp | None = ...,
+        updated_at: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_achieved_by", b"_achieved_by", "_assignee_worker_id", b"_assignee_worker_id", "_description", b"_description", "_ends_on", b"_ends_on", "_parent_goal_id", b"_parent_goal_id", "_project_id", b"_project_id", "_starts_on", b"_starts_on", "achieved_at", b"achieved_at", "achieved_by", b"achieved_by", "assignee_worker_id", b"assignee_worker_id", "created_at", b"created_at", "description", b"description", "ends_on", b"ends_on", "metric", b"metric", "pace", b"pace", "parent_goal_id", b"parent_goal_id", "project_id", b"project_id", "starts_on", b"starts_on", "target", b"target", "updated_at", b"updated_at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_achieved_by", b"_achieved_by", "_assignee_worker_id", b"_assignee_worker_id", "_description", b"_description", "_ends_on", b"_ends_on", "_parent_goal_id", b"_parent_goal_id", "_project_id", b"_project_id", "_starts_on", b"_starts_on", "achieved_at", b"achieved_at", "achieved_by", b"achieved_by", "activity", b"activity", "assignee_worker_id", b"assignee_worker_id", "created_at", b"created_at", "created_via", b"created_via", "description", b"description", "ends_on", b"ends_on", "horizon", b"horizon", "id", b"id", "metric", b"metric", "pace", b"pace", "parent_goal_id", b"parent_goal_id", "progress_count", b"progress_count", "project_id", b"project_id", "starts_on", b"starts_on", "status", b"status", "target", b"target", "time_zone", b"time_zone", "title", b"title", "updated_at", b"updated_at", "workspace_id", b"workspace_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__achieved_by: _TypeAlias = _typing.Literal["achieved_by"]  # noqa: Y015
+    _WhichOneofArgType__achieved_by: _TypeAlias = _typing.Literal["_achieved_by", b"_achieved_by"]  # noqa: Y015
+    _WhichOneofReturnType__assignee_worker_id: _TypeAlias = _typing.Literal["assignee_worker_id"]  # noqa: Y015
+    _WhichOneofArgType__assignee_worker_id: _TypeAlias = _typing.Literal["_assignee_worker_id", b"_assignee_worker_id"]  # noqa: Y015
+    _WhichOneofReturnType__description: _TypeAlias = _typing.Literal["description"]  # noqa: Y015
+    _WhichOneofArgType__description: _TypeAlias = _typing.Literal["_description", b"_description"]  # noqa: Y015
+    _WhichOneofReturnType__ends_on: _TypeAlias = _typing.Literal["ends_on"]  # noqa: Y015
+    _WhichOneofArgType__ends_on: _TypeAlias = _typing.Literal["_ends_on", b"_ends_on"]  # noqa: Y015
+    _WhichOneofReturnType__parent_goal_id: _TypeAlias = _typing.Literal["parent_goal_id"]  # noqa: Y015
+    _WhichOneofArgType__parent_goal_id: _TypeAlias = _typing.Literal["_parent_goal_id", b"_parent_goal_id"]  # noqa: Y015
+    _WhichOneofReturnType__project_id: _TypeAlias = _typing.Literal["project_id"]  # noqa: Y015
+    _WhichOneofArgType__project_id: _TypeAlias = _typing.Literal["_project_id", b"_project_id"]  # noqa: Y015
+    _WhichOneofReturnType__starts_on: _TypeAlias = _typing.Literal["starts_on"]  # noqa: Y015
+    _WhichOneofArgType__starts_on: _TypeAlias = _typing.Literal["_starts_on", b"_starts_on"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__achieved_by) -> _WhichOneofReturnType__achieved_by | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__assignee_worker_id) -> _WhichOneofReturnType__assignee_worker_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__description) -> _WhichOneofReturnType__description | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__ends_on) -> _WhichOneofReturnType__ends_on | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__parent_goal_id) -> _WhichOneofReturnType__parent_goal_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__project_id) -> _WhichOneofReturnType__project_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__starts_on) -> _WhichOneofReturnType__starts_on | None: ...
+
+Global___Goal: _TypeAlias = Goal  # noqa: Y015
+
+@_typing.final
+class Metric(_message.Message):
+    """A goal's measure. A PATCH merges it key by key."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    NEWSLETTER_ID_FIELD_NUMBER: _builtins.int
+    CURRENT_FIELD_NUMBER: _builtins.int
+    READ_AT_FIELD_NUMBER: _builtins.int
+    SOURCE_ERROR_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    """`newsletter.subscribers`, `stripe.sales` or `manual`."""
+    unit: _builtins.str
+    """The name of what is counted, such as `subscribers`."""
+    target: _builtins.float
+    """Required. The number to be at by `endsOn`; below a `start` that you gave, it counts downward."""
+    start: _builtins.float
+    """The number on `startsOn`. By default 0, or for a newsletter the first value read."""
+    newsletter_id: _builtins.str
+    """For `newsletter.subscribers`: an id from the config file. By default the workspace's first."""
+    current: _builtins.float
+    """Read-only. The reading of the latest day. With none it is `start`, or null for a source that
+    has never been read.
+    """
+    source_error: _builtins.str
+    """Read-only. Why the last try at reading the source failed, and what to do about it."""
+    @_builtins.property
+    def read_at(self) -> _timestamp_pb2.Timestamp:
+        """Read-only. When `current` was read."""
+
+    def __init__(
+        self,
+        *,
+        source: _builtins.str = ...,
+        unit: _builtins.str = ...,
+        target: _builtins.float | None = ...,
+        start: _builtins.float | None = ...,
+        newsletter_id: _builtins.str | None = ...,
+        current: _builtins.float | None = ...,
+        read_at: _timestamp_pb2.Timestamp | None = ...,
+        source_error: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_current", b"_current", "_newsletter_id", b"_newsletter_id", "_source_error", b"_source_error", "_start", b"_start", "_target", b"_target", "current", b"current", "newsletter_id", b"newsletter_id", "read_at", b"read_at", "source_error", b"source_error", "start", b"start", "target", b"target"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_current", b"_current", "_newsletter_id", b"_newsletter_id", "_source_error", b"_source_error", "_start", b"_start", "_target", b"_target", "current", b"current", "newsletter_id", b"newsletter_id", "read_at", b"read_at", "source", b"source", "source_error", b"source_error", "start", b"start", "target", b"target", "unit", b"unit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__current: _TypeAlias = _typing.Literal["current"]  # noqa: Y015
+    _WhichOneofArgType__current: _TypeAlias = _typing.Literal["_current", b"_current"]  # noqa: Y015
+    _WhichOneofReturnType__newsletter_id: _TypeAlias = _typing.Literal["newsletter_id"]  # noqa: Y015
+    _WhichOneofArgType__newsletter_id: _TypeAlias = _typing.Literal["_newsletter_id", b"_newsletter_id"]  # noqa: Y015
+    _WhichOneofReturnType__source_error: _TypeAlias = _typing.Literal["source_error"]  # noqa: Y015
+    _WhichOneofArgType__source_error: _TypeAlias = _typing.Literal["_source_error", b"_source_error"]  # noqa: Y015
+    _WhichOneofReturnType__start: _TypeAlias = _typing.Literal["start"]  # noqa: Y015
+    _WhichOneofArgType__start: _TypeAlias = _typing.Literal["_start", b"_start"]  # noqa: Y015
+    _WhichOneofReturnType__target: _TypeAlias = _typing.Literal["target"]  # noqa: Y015
+    _WhichOneofArgType__target: _TypeAlias = _typing.Literal["_target", b"_target"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__current) -> _WhichOneofReturnType__current | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__newsletter_id) -> _WhichOneofReturnType__newsletter_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__source_error) -> _WhichOneofReturnType__source_error | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__start) -> _WhichOneofReturnType__start | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__target) -> _WhichOneofReturnType__target | None: ...
+
+Global___Metric: _TypeAlias = Metric  # noqa: Y015
+
+@_typing.final
+class Pace(_message.Message):
+    """How a measured goal stands today. Numbers are rounded to two decimals."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STATE_FIELD_NUMBER: _builtins.int
+    EXPECTED_FIELD_NUMBER: _builtins.int
+    PROJECTED_FIELD_NUMBER: _builtins.int
+    SHORT_FIELD_NUMBER: _builtins.int
+    PER_WEEK_NEEDED_FIELD_NUMBER: _builtins.int
+    PER_WEEK_NOW_FIELD_NUMBER: _builtins.int
+    DAYS_GONE_FIELD_NUMBER: _builtins.int
+    DAYS_LEFT_FIELD_NUMBER: _builtins.int
+    state: _builtins.str
+    """`unknown`, `reached`, `ended`, `early`, `on_pace` or `behind`."""
+    expected: _builtins.float
+    """Today's value on a straight line from `start` to `target`."""
+    projected: _builtins.float
+    """The value on `endsOn` if the rate so far holds."""
+    short: _builtins.float
+    """The gap between `projected` and `target`; 0 when it gets there."""
+    per_week_needed: _builtins.float
+    """The weekly change that would reach `target` on `endsOn`."""
+    per_week_now: _builtins.float
+    """The weekly change so far."""
+    days_gone: _builtins.int
+    days_left: _builtins.int
+    def __init__(
+        self,
+        *,
+        state: _builtins.str = ...,
+        expected: _builtins.float = ...,
+        projected: _builtins.float = ...,
+        short: _builtins.float = ...,
+        per_week_needed: _builtins.float = ...,
+        per_week_now: _builtins.float = ...,
+        days_gone: _builtins.int = ...,
+        days_left: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["days_gone", b"days_gone", "days_left", b"days_left", "expected", b"expected", "per_week_needed", b"per_week_needed", "per_week_now", b"per_week_now", "projected", b"projected", "short", b"short", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Goal: _TypeAlias = Goal  # noqa: Y015
+Global___Pace: _TypeAlias = Pace  # noqa: Y015
+
+@_typing.final
+class Target(_message.Message):
+    """What a worker's goal asks for. A PATCH merges it key by key."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COUNT_FIELD_NUMBER: _builtins.int
+    CATEGORIES_FIELD_NUMBER: _builtins.int
+    count: _builtins.int
+    """At least 1."""
+    @_builtins.property
+    def categories(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What a run reports as `produced` counts when its category is one of these, in any letter case."""
+
+    def __init__(
+        self,
+        *,
+        count: _builtins.int = ...,
+        categories: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["categories", b"categories", "count", b"count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Target: _TypeAlias = Target  # noqa: Y015
+
+@_typing.final
+class Activity(_message.Message):
+    """What one run added to a worker's goal."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AT_FIELD_NUMBER: _builtins.int
+    RUN_ID_FIELD_NUMBER: _builtins.int
+    DELTA_FIELD_NUMBER: _builtins.int
+    PROGRESS_FIELD_NUMBER: _builtins.int
+    run_id: _builtins.str
+    delta: _builtins.int
+    progress: _builtins.int
+    """`progressCount` after it."""
+    @_builtins.property
+    def at(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        at: _timestamp_pb2.Timestamp | None = ...,
+        run_id: _builtins.str = ...,
+        delta: _builtins.int = ...,
+        progress: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "delta", b"delta", "progress", b"progress", "run_id", b"run_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Activity: _TypeAlias = Activity  # noqa: Y015
+
+@_typing.final
+class Reading(_message.Message):
+    """A measure's value on one day."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ON_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    READ_AT_FIELD_NUMBER: _builtins.int
+    on: _builtins.str
+    """YYYY-MM-DD in the goal's zone."""
+    value: _builtins.float
+    note: _builtins.str
+    @_builtins.property
+    def read_at(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        on: _builtins.str = ...,
+        value: _builtins.float = ...,
+        note: _builtins.str | None = ...,
+        read_at: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_note", b"_note", "note", b"note", "read_at", b"read_at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_note", b"_note", "note", b"note", "on", b"on", "read_at", b"read_at", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__note: _TypeAlias = _typing.Literal["note"]  # noqa: Y015
+    _WhichOneofArgType__note: _TypeAlias = _typing.Literal["_note", b"_note"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__note) -> _WhichOneofReturnType__note | None: ...
+
+Global___Reading: _TypeAlias = Reading  # noqa: Y015

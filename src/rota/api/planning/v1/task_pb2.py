@@ -22,10 +22,11 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from rota.api.options.v1 import options_pb2 as rota_dot_api_dot_options_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1frota/api/planning/v1/task.proto\x12\x14rota.api.planning.v1\x1a!rota/api/options/v1/options.proto\"!\n\x04Task\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\tB\x04\xf0\xa4\x19\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1frota/api/planning/v1/task.proto\x12\x14rota.api.planning.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a!rota/api/options/v1/options.proto\"\xdc\x05\n\x04Task\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x14\n\x0cworkspace_id\x18\x03 \x01(\t\x12\x17\n\nproject_id\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x18\n\x0b\x64\x65scription\x18\x05 \x01(\tH\x01\x88\x01\x01\x12\x0e\n\x06status\x18\x06 \x01(\t\x12\x10\n\x08priority\x18\x07 \x01(\x05\x12\x14\n\x07goal_id\x18\x08 \x01(\tH\x02\x88\x01\x01\x12\x1f\n\x12\x61ssignee_worker_id\x18\t \x01(\tH\x03\x88\x01\x01\x12\x14\n\x07team_id\x18\n \x01(\tH\x04\x88\x01\x01\x12\x13\n\x06\x64ue_on\x18\x0b \x01(\tH\x05\x88\x01\x01\x12\x19\n\x0cscheduled_on\x18\x0c \x01(\tH\x06\x88\x01\x01\x12\x1b\n\x0escheduled_time\x18\r \x01(\tH\x07\x88\x01\x01\x12\x30\n\x0c\x63ompleted_at\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1c\n\x0f\x63ompletion_note\x18\x0f \x01(\tH\x08\x88\x01\x01\x12\x14\n\x0cscheduled_by\x18\x10 \x01(\t\x12\x18\n\x0bschedule_id\x18\x11 \x01(\tH\t\x88\x01\x01\x12\x13\n\x06run_id\x18\x12 \x01(\tH\n\x88\x01\x01\x12\x13\n\x0b\x63reated_via\x18\x13 \x01(\t\x12.\n\ncreated_at\x18\x14 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nupdated_at\x18\x15 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\r\n\x0b_project_idB\x0e\n\x0c_descriptionB\n\n\x08_goal_idB\x15\n\x13_assignee_worker_idB\n\n\x08_team_idB\t\n\x07_due_onB\x0f\n\r_scheduled_onB\x11\n\x0f_scheduled_timeB\x12\n\x10_completion_noteB\x0e\n\x0c_schedule_idB\t\n\x07_run_idB\x04\xf0\xa4\x19\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,6 +34,6 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rota.api.planning.v1.task_p
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\360\244\031\001'
-  _globals['_TASK']._serialized_start=92
-  _globals['_TASK']._serialized_end=125
+  _globals['_TASK']._serialized_start=126
+  _globals['_TASK']._serialized_end=858
 # @@protoc_insertion_point(module_scope)

@@ -5,14 +5,15 @@ isort:skip_file
 
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
 
-if sys.version_info >= (3, 11):
-    from typing import TypeAlias as _TypeAlias, Never as _Never
+if sys.version_info >= (3, 10):
+    from typing import TypeAlias as _TypeAlias
 else:
-    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
+    from typing_extensions import TypeAlias as _TypeAlias
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -24,18 +25,136 @@ class Task(_message.Message):
 
     ID_FIELD_NUMBER: _builtins.int
     TITLE_FIELD_NUMBER: _builtins.int
+    WORKSPACE_ID_FIELD_NUMBER: _builtins.int
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    DESCRIPTION_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    PRIORITY_FIELD_NUMBER: _builtins.int
+    GOAL_ID_FIELD_NUMBER: _builtins.int
+    ASSIGNEE_WORKER_ID_FIELD_NUMBER: _builtins.int
+    TEAM_ID_FIELD_NUMBER: _builtins.int
+    DUE_ON_FIELD_NUMBER: _builtins.int
+    SCHEDULED_ON_FIELD_NUMBER: _builtins.int
+    SCHEDULED_TIME_FIELD_NUMBER: _builtins.int
+    COMPLETED_AT_FIELD_NUMBER: _builtins.int
+    COMPLETION_NOTE_FIELD_NUMBER: _builtins.int
+    SCHEDULED_BY_FIELD_NUMBER: _builtins.int
+    SCHEDULE_ID_FIELD_NUMBER: _builtins.int
+    RUN_ID_FIELD_NUMBER: _builtins.int
+    CREATED_VIA_FIELD_NUMBER: _builtins.int
+    CREATED_AT_FIELD_NUMBER: _builtins.int
+    UPDATED_AT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     title: _builtins.str
+    workspace_id: _builtins.str
+    project_id: _builtins.str
+    """Any id of your own, for grouping."""
+    description: _builtins.str
+    status: _builtins.str
+    """`todo`, `in_progress`, `blocked`, `done` or `dropped`. `open` may be sent for `todo`."""
+    priority: _builtins.int
+    """Higher comes first in a worker's brief."""
+    goal_id: _builtins.str
+    """The goal that it is filed under."""
+    assignee_worker_id: _builtins.str
+    """The worker that is to do it. Null for your own task."""
+    team_id: _builtins.str
+    due_on: _builtins.str
+    """YYYY-MM-DD, its deadline."""
+    scheduled_on: _builtins.str
+    """YYYY-MM-DD, the day that it is planned for. Clearing it clears `scheduledTime`."""
+    scheduled_time: _builtins.str
+    """HH:MM on `scheduledOn`."""
+    completion_note: _builtins.str
+    """How it ended: a run leaves its summary here, or the reason that it is `blocked`."""
+    scheduled_by: _builtins.str
+    """The engine that fires it: `manual` for none, `clawboo` for a routine, or another's own name."""
+    schedule_id: _builtins.str
+    """Read-only. The routine that filed it or holds it."""
+    run_id: _builtins.str
+    """Read-only. The run that filed it or took it."""
+    created_via: _builtins.str
+    """Read-only. `api`, `agent` or `schedule`."""
+    @_builtins.property
+    def completed_at(self) -> _timestamp_pb2.Timestamp:
+        """Read-only. Set while it is `done`."""
+
+    @_builtins.property
+    def created_at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def updated_at(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
         title: _builtins.str = ...,
+        workspace_id: _builtins.str = ...,
+        project_id: _builtins.str | None = ...,
+        description: _builtins.str | None = ...,
+        status: _builtins.str = ...,
+        priority: _builtins.int = ...,
+        goal_id: _builtins.str | None = ...,
+        assignee_worker_id: _builtins.str | None = ...,
+        team_id: _builtins.str | None = ...,
+        due_on: _builtins.str | None = ...,
+        scheduled_on: _builtins.str | None = ...,
+        scheduled_time: _builtins.str | None = ...,
+        completed_at: _timestamp_pb2.Timestamp | None = ...,
+        completion_note: _builtins.str | None = ...,
+        scheduled_by: _builtins.str = ...,
+        schedule_id: _builtins.str | None = ...,
+        run_id: _builtins.str | None = ...,
+        created_via: _builtins.str = ...,
+        created_at: _timestamp_pb2.Timestamp | None = ...,
+        updated_at: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_assignee_worker_id", b"_assignee_worker_id", "_completion_note", b"_completion_note", "_description", b"_description", "_due_on", b"_due_on", "_goal_id", b"_goal_id", "_project_id", b"_project_id", "_run_id", b"_run_id", "_schedule_id", b"_schedule_id", "_scheduled_on", b"_scheduled_on", "_scheduled_time", b"_scheduled_time", "_team_id", b"_team_id", "assignee_worker_id", b"assignee_worker_id", "completed_at", b"completed_at", "completion_note", b"completion_note", "created_at", b"created_at", "description", b"description", "due_on", b"due_on", "goal_id", b"goal_id", "project_id", b"project_id", "run_id", b"run_id", "schedule_id", b"schedule_id", "scheduled_on", b"scheduled_on", "scheduled_time", b"scheduled_time", "team_id", b"team_id", "updated_at", b"updated_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_assignee_worker_id", b"_assignee_worker_id", "_completion_note", b"_completion_note", "_description", b"_description", "_due_on", b"_due_on", "_goal_id", b"_goal_id", "_project_id", b"_project_id", "_run_id", b"_run_id", "_schedule_id", b"_schedule_id", "_scheduled_on", b"_scheduled_on", "_scheduled_time", b"_scheduled_time", "_team_id", b"_team_id", "assignee_worker_id", b"assignee_worker_id", "completed_at", b"completed_at", "completion_note", b"completion_note", "created_at", b"created_at", "created_via", b"created_via", "description", b"description", "due_on", b"due_on", "goal_id", b"goal_id", "id", b"id", "priority", b"priority", "project_id", b"project_id", "run_id", b"run_id", "schedule_id", b"schedule_id", "scheduled_by", b"scheduled_by", "scheduled_on", b"scheduled_on", "scheduled_time", b"scheduled_time", "status", b"status", "team_id", b"team_id", "title", b"title", "updated_at", b"updated_at", "workspace_id", b"workspace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__assignee_worker_id: _TypeAlias = _typing.Literal["assignee_worker_id"]  # noqa: Y015
+    _WhichOneofArgType__assignee_worker_id: _TypeAlias = _typing.Literal["_assignee_worker_id", b"_assignee_worker_id"]  # noqa: Y015
+    _WhichOneofReturnType__completion_note: _TypeAlias = _typing.Literal["completion_note"]  # noqa: Y015
+    _WhichOneofArgType__completion_note: _TypeAlias = _typing.Literal["_completion_note", b"_completion_note"]  # noqa: Y015
+    _WhichOneofReturnType__description: _TypeAlias = _typing.Literal["description"]  # noqa: Y015
+    _WhichOneofArgType__description: _TypeAlias = _typing.Literal["_description", b"_description"]  # noqa: Y015
+    _WhichOneofReturnType__due_on: _TypeAlias = _typing.Literal["due_on"]  # noqa: Y015
+    _WhichOneofArgType__due_on: _TypeAlias = _typing.Literal["_due_on", b"_due_on"]  # noqa: Y015
+    _WhichOneofReturnType__goal_id: _TypeAlias = _typing.Literal["goal_id"]  # noqa: Y015
+    _WhichOneofArgType__goal_id: _TypeAlias = _typing.Literal["_goal_id", b"_goal_id"]  # noqa: Y015
+    _WhichOneofReturnType__project_id: _TypeAlias = _typing.Literal["project_id"]  # noqa: Y015
+    _WhichOneofArgType__project_id: _TypeAlias = _typing.Literal["_project_id", b"_project_id"]  # noqa: Y015
+    _WhichOneofReturnType__run_id: _TypeAlias = _typing.Literal["run_id"]  # noqa: Y015
+    _WhichOneofArgType__run_id: _TypeAlias = _typing.Literal["_run_id", b"_run_id"]  # noqa: Y015
+    _WhichOneofReturnType__schedule_id: _TypeAlias = _typing.Literal["schedule_id"]  # noqa: Y015
+    _WhichOneofArgType__schedule_id: _TypeAlias = _typing.Literal["_schedule_id", b"_schedule_id"]  # noqa: Y015
+    _WhichOneofReturnType__scheduled_on: _TypeAlias = _typing.Literal["scheduled_on"]  # noqa: Y015
+    _WhichOneofArgType__scheduled_on: _TypeAlias = _typing.Literal["_scheduled_on", b"_scheduled_on"]  # noqa: Y015
+    _WhichOneofReturnType__scheduled_time: _TypeAlias = _typing.Literal["scheduled_time"]  # noqa: Y015
+    _WhichOneofArgType__scheduled_time: _TypeAlias = _typing.Literal["_scheduled_time", b"_scheduled_time"]  # noqa: Y015
+    _WhichOneofReturnType__team_id: _TypeAlias = _typing.Literal["team_id"]  # noqa: Y015
+    _WhichOneofArgType__team_id: _TypeAlias = _typing.Literal["_team_id", b"_team_id"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__assignee_worker_id) -> _WhichOneofReturnType__assignee_worker_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__completion_note) -> _WhichOneofReturnType__completion_note | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__description) -> _WhichOneofReturnType__description | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__due_on) -> _WhichOneofReturnType__due_on | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__goal_id) -> _WhichOneofReturnType__goal_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__project_id) -> _WhichOneofReturnType__project_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__run_id) -> _WhichOneofReturnType__run_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__schedule_id) -> _WhichOneofReturnType__schedule_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__scheduled_on) -> _WhichOneofReturnType__scheduled_on | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__scheduled_time) -> _WhichOneofReturnType__scheduled_time | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__team_id) -> _WhichOneofReturnType__team_id | None: ...
 
 Global___Task: _TypeAlias = Task  # noqa: Y015
