@@ -1,4 +1,5 @@
 import os
+import uuid
 
 import pytest
 from hypothesis import settings as hypothesis_settings
@@ -6,6 +7,7 @@ from hypothesis import settings as hypothesis_settings
 from rota.settings import Settings
 from tests.support.clock import FakeClock
 from tests.support.postgres import Postgres, find_binaries
+from tests.support.stack import Stack
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -49,3 +51,27 @@ def settings(database_url, tmp_path):
 @pytest.fixture
 def clock():
     return FakeClock()
+
+
+@pytest.fixture(scope="session")
+def sqlite_stack(tmp_path_factory):
+    with Stack(tmp_path_factory.mktemp("sqlite-stack")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def postgresql_stack(tmp_path_factory, postgres):
+    with Stack(tmp_path_factory.mktemp("postgresql-stack"), postgres.new_database()) as running:
+        yield running
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgresql"])
+def stack(request):
+    """A `rota up` that all tests share. Each kind starts once, when a test first needs it."""
+    return request.getfixturevalue(f"{request.param}_stack")
+
+
+@pytest.fixture
+def workspace():
+    """Keeps a test's records apart from the others in a shared stack."""
+    return f"ws-{uuid.uuid4().hex[:12]}"

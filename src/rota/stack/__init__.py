@@ -1,0 +1,1 @@
+"""Every Rota process on one machine: what `rota up` checks, starts and keeps running."""

@@ -1,0 +1,42 @@
+"""What the supervisor runs. Like the supervisor, this needs only the standard library."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Self
+
+PLAN_VARIABLE = "ROTA_STACK_PLAN"
+
+
+class StartError(Exception):
+    """Why the stack cannot run, as one line for the operator."""
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    module: str
+    environment: dict[str, str]
+    # The Unix socket that it listens on. The gateway has none.
+    socket: str | None
+    # Callers stop before the services that they call, so that they can hand back their work.
+    stops_first: bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    programs: list[Program]
+    # Holds the sockets, and is removed when the stack ends.
+    folder: str
+    # Where this machine reaches the gateway.
+    host: str
+    port: int
+    ready_line: str
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        fields = json.loads(text)
+        programs = [Program(**program) for program in fields.pop("programs")]
+        return cls(programs, **fields)
