@@ -52,6 +52,12 @@ class Settings(BaseSettings):
     planning_address: str = "127.0.0.1:18792"
     inbox_address: str = "127.0.0.1:18793"
     console_address: str = "127.0.0.1:18794"
+    # Where this process serves Prometheus metrics, in the same forms.
+    metrics_listen: str | None = None
+    # Where the gateway sends `GET /metrics`. `rota up` sets it.
+    metrics_address: str | None = None
+    # After SIGTERM, how long to keep serving while failing health checks, so that callers move on.
+    drain_seconds: float = Field(0, ge=0, le=300)
 
     # `auto` asks for keys once the keys file exists.
     auth: Annotated[Literal["auto", "keys", "none"], AnyCase] = "auto"
@@ -76,6 +82,11 @@ class Settings(BaseSettings):
     @property
     def keys_path(self) -> Path:
         return self.keys_file or self.data_dir / "keys.json"
+
+    @field_validator("data_dir", "keys_file", "envoy", "openclaw_device_key")
+    @classmethod
+    def _expand_home(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser()
 
     @field_validator("time_zone")
     @classmethod
