@@ -1,0 +1,8 @@
+"""When a routine is due. Pure, and safe to share between threads; docs/cadence.md is the manual."""
+
+from rota_schedules.ledger.cadence.base import Cadence
+from rota_schedules.ledger.cadence.cron import Cron
+from rota_schedules.ledger.cadence.simple import Every, Once
+from rota_schedules.ledger.cadence.specs import named_zone, parse
+
+__all__ = ["Cadence", "Cron", "Every", "Once", "named_zone", "parse"]

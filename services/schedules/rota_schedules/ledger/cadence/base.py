@@ -1,0 +1,44 @@
+"""What every kind of cadence answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+# The end of the year 9999 in UTC. Nothing is due after it, or before the epoch.
+LAST_INSTANT = 253_402_300_799_999
+
+
+class Malformed(ValueError):
+    """Why a spec cannot be read. `parse` adds the spec and makes the public error of it."""
+
+
+class Cadence(ABC):
+    """A set of due times, in epoch milliseconds."""
+
+    __slots__ = ()
+
+    @property
+    def recurring(self) -> bool:
+        return True
+
+    @property
+    def warning(self) -> str | None:
+        """Something valid that its author may not have meant."""
+        return None
+
+    @abstractmethod
+    def next_after(self, instant: int) -> int | None:
+        """The first due time strictly after `instant`."""
+
+    @abstractmethod
+    def last_until(self, instant: int) -> int | None:
+        """The last due time at or before `instant`."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """The cadence in English."""
+
+    def times_after(self, instant: int) -> Iterator[int]:
+        due = self.next_after(instant)
+        while due is not None:
+            yield due
+            due = self.next_after(due)
