@@ -3,9 +3,9 @@
 Credentials and addresses come only from here, never through the API.
 """
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, HttpUrl, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, HttpUrl, SecretStr, model_validator
 
 
 class Connection(BaseModel):
@@ -36,10 +36,27 @@ class StripeAccount(Connection):
 class Feed(Connection):
     name: str
     url: HttpUrl
+    # None offers it to every workspace.
     workspace: str | None = None
+
+
+def _any_case(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+MessageKind = Annotated[Literal["report", "alert", "message"], BeforeValidator(_any_case)]
 
 
 class Notify(Connection):
-    url: str
-    kinds: tuple[Literal["report", "alert", "message"], ...] = ("report", "alert", "message")
+    # In Apprise's form. `url_env` names a variable that holds it instead.
+    url: SecretStr | None = None
+    url_env: str | None = None
+    kinds: tuple[MessageKind, ...] = ("report", "alert", "message")
+    # None is every workspace.
     workspace: str | None = None
+
+    @model_validator(mode="after")
+    def _one_url(self) -> Self:
+        if (self.url is None) == (self.url_env is None):
+            raise ValueError("it needs either url or url_env")
+        return self

@@ -1,0 +1,30 @@
+"""The methods that Rota's other services call."""
+
+from rota.api.inbox.v1 import intake_service_pb2 as api
+from rota.api.inbox.v1.intake_service_pb2_grpc import IntakeServiceServicer
+from rota.rpc.interceptor import Context
+from rota.storage.database import Database
+from rota_inbox import memberships
+from rota_inbox.messages.mailroom import Mailroom
+from rota_inbox.messages.rules import check_posting
+
+
+class IntakeServicer(IntakeServiceServicer):
+    def __init__(self, database: Database, mailroom: Mailroom) -> None:
+        self._database = database
+        self._mailroom = mailroom
+
+    async def PostMessages(
+        self, request: api.PostMessagesRequest, context: Context
+    ) -> api.PostMessagesResponse:
+        for posting in request.postings:
+            check_posting(posting)
+        await self._mailroom.post(request.postings)
+        return api.PostMessagesResponse()
+
+    async def SetMemberships(
+        self, request: api.SetMembershipsRequest, context: Context
+    ) -> api.SetMembershipsResponse:
+        if request.memberships:
+            await self._database.write(memberships.record, request.memberships)
+        return api.SetMembershipsResponse()

@@ -1,0 +1,1 @@
+"""Messages: storing, listing, marking and streaming them."""

@@ -1,0 +1,115 @@
+"""The public methods."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+
+from rota import inputs, paging
+from rota.api.inbox.v1 import message_service_pb2 as api
+from rota.api.inbox.v1.message_service_pb2_grpc import MessageServiceServicer
+from rota.auth.caller import current_caller
+from rota.errors import AlreadyExists, InvalidBody
+from rota.patches import Patch
+from rota.rpc.interceptor import Context
+from rota.storage.database import Database
+from rota_inbox.messages import rules, shelves, store
+from rota_inbox.messages.access import Access
+from rota_inbox.messages.mailroom import Mailroom, unknown_message
+from rota_inbox.messages.records import to_message
+from rota_inbox.messages.rules import KINDS, Audience, Selection
+from rota_inbox.messages.watching import Watchers
+
+CURSOR_HEADER = "x-rota-cursor"
+
+
+class MessageServicer(MessageServiceServicer):
+    def __init__(self, database: Database, mailroom: Mailroom, watchers: Watchers) -> None:
+        self._database = database
+        self._mailroom = mailroom
+        self._watchers = watchers
+
+    def _access(self) -> Access:
+        return Access(self._database, current_caller())
+
+    async def ListMessages(
+        self, request: api.ListMessagesRequest, context: Context
+    ) -> api.ListMessagesResponse:
+        selection = Selection(
+            await self._access().to_read(request.workspace_id, request.team_id),
+            kind=inputs.optional_word("kind", request.kind, KINDS),
+            read=not request.unread if request.HasField("unread") else None,
+            archived=request.archived,
+        )
+        limit = paging.limit_of(request)
+        offset = inputs.within("offset", request.offset, 0, 2**31 - 1)
+        (before,) = paging.decode_token(request.page_token, int) or [shelves.NEWEST]
+        # A token already lies past the offset of the request that it came from.
+        skipped = 0 if request.page_token else offset
+        rows, total = await self._database.read(store.page, selection, before, skipped, limit)
+        items, token = paging.fill_page(rows, limit, to_message, lambda row: [row.position])
+        return api.ListMessagesResponse(items=items, total=total, next_page_token=token)
+
+    async def CountUnread(
+        self, request: api.CountUnreadRequest, context: Context
+    ) -> api.CountUnreadResponse:
+        inbox = Audience(current_caller().workspace_filter(request.workspace_id))
+        unread = await self._database.read(shelves.count_by_kind, Selection(inbox, read=False))
+        total, alerts = sum(unread.values()), unread.get("alert", 0)
+        return api.CountUnreadResponse(messages=total - alerts, alerts=alerts, total=total)
+
+    async def GetMessage(
+        self, request: api.GetMessageRequest, context: Context
+    ) -> api.GetMessageResponse:
+        row = await self._database.read(store.find, request.id)
+        if row is None or not await self._access().may_read(row):
+            raise unknown_message(request.id)
+        return api.GetMessageResponse(message=to_message(row))
+
+    async def CreateMessage(
+        self, request: api.CreateMessageRequest, context: Context
+    ) -> api.CreateMessageResponse:
+        agent_id = current_caller().agent_id
+        audience = await self._access().to_write(request.workspace_id, request.team_id)
+        posting = rules.posting_from(request, audience, agent_id)
+        message = await self._mailroom.send(posting, request.request_id)
+        # The first result of someone else's request is not for an agent to read.
+        if agent_id is not None and (message.sender_type, message.sender_id) != (
+            "worker",
+            agent_id,
+        ):
+            raise AlreadyExists("requestId has been used by another sender")
+        return api.CreateMessageResponse(message=message)
+
+    async def UpdateMessage(
+        self, request: api.UpdateMessageRequest, context: Context
+    ) -> api.UpdateMessageResponse:
+        changes = rules.state_changes(
+            request.message, Patch.of(request.message, request.update_mask)
+        )
+        message = await self._mailroom.set_state(current_caller(), request.id, changes)
+        return api.UpdateMessageResponse(message=message)
+
+    async def MarkRead(
+        self, request: api.MarkReadRequest, context: Context
+    ) -> api.MarkReadResponse:
+        audience = await self._access().to_write(request.workspace_id, request.team_id)
+        kind = inputs.optional_word("kind", request.kind, KINDS)
+        return api.MarkReadResponse(marked=await self._mailroom.mark_read(audience, kind))
+
+    async def WatchMessages(
+        self, request: api.WatchMessagesRequest, context: Context
+    ) -> AsyncIterator[api.WatchMessagesResponse]:
+        access = self._access()
+        audience = await access.to_read(request.workspace_id, request.team_id)
+        selection = Selection(audience, inputs.optional_word("kind", request.kind, KINDS))
+        last = await self._database.read(store.last_position)
+        (after,) = paging.decode_token(request.cursor, int, field="cursor") or [last]
+        if not 0 <= after <= last:
+            raise InvalidBody("cursor is not one that this inbox gave out; watch without it")
+        await context.send_initial_metadata([(CURSOR_HEADER, paging.encode_token([after]))])
+        async with aclosing(self._watchers.follow(selection, after, last)) as batches:
+            async for rows in batches:
+                # An agent may have left the team since it began to watch.
+                await access.to_read(audience.workspace_id or "", audience.team_id)
+                for row in rows:
+                    cursor = paging.encode_token([row.position])
+                    yield api.WatchMessagesResponse(message=to_message(row), cursor=cursor)

@@ -1,0 +1,145 @@
+"""The SQL of messages. Writers lock the head or their messages first, and tallies last."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, func, select, update
+
+from rota.paging import MAX_PAGE_BYTES
+from rota.storage.columns import all_as, first_as
+from rota.storage.sets import insert_new_rows, upsert
+from rota_inbox.messages import shelves
+from rota_inbox.messages.rules import Audience, Selection
+from rota_inbox.messages.shelves import Shelf, shelf_of
+from rota_inbox.tables import MessageRow, head, messages
+
+Row = dict[str, Any]
+
+
+class Page(NamedTuple):
+    rows: Sequence[MessageRow]
+    total: int
+
+
+def add(connection: Connection, rows: Sequence[Row]) -> list[Row]:
+    """Store the rows whose ids are new, and return those with their positions."""
+    claim = upsert(connection, head).values(id=1, position=len(rows))
+    claim = claim.on_conflict_do_update(
+        index_elements=["id"], set_={"position": head.c.position + len(rows)}
+    )
+    first = connection.execute(claim.returning(head.c.position)).scalar_one() - len(rows) + 1
+    placed = [{**row, "position": position} for position, row in enumerate(rows, first)]
+    new_ids = insert_new_rows(connection, messages, placed)
+    added = [row for row in placed if row["id"] in new_ids]
+    arrivals = (
+        Shelf(row["workspace_id"], row["team_id"], False, False, row["kind"]) for row in added
+    )
+    shelves.adjust(connection, Counter(arrivals))
+    return added
+
+
+def last_position(connection: Connection) -> int:
+    return connection.execute(select(head.c.position)).scalar() or 0
+
+
+def find(connection: Connection, message_id: str, *, lock: bool = False) -> MessageRow | None:
+    query = select(messages).where(messages.c.id == message_id)
+    locked = query.with_for_update() if lock else query
+    return first_as(MessageRow, connection.execute(locked))
+
+
+def page(
+    connection: Connection, selection: Selection, before: int, offset: int, limit: int
+) -> Page:
+    """Newest first, with one row more than fits when more remain."""
+    total = sum(shelves.count_by_kind(connection, selection).values())
+    if offset >= total:
+        return Page([], total)
+    positions = shelves.newest_positions(connection, selection, before, offset, limit + 1)
+    return Page(_fetch(connection, positions, messages.c.position.desc()), total)
+
+
+def between(
+    connection: Connection, selection: Selection, after: int, through: int
+) -> Sequence[MessageRow]:
+    """The messages in a range of positions, whatever their state, until they fill a page."""
+    in_range = select(
+        messages.c.position, messages.c.workspace_id, messages.c.team_id, messages.c.kind
+    ).where(messages.c.position > after, messages.c.position <= through)
+    # Filtered here, or a planner may prefer a shelf's index and read all of that shelf's past.
+    positions = [
+        position
+        for position, workspace_id, team_id, kind in connection.execute(in_range)
+        if selection.audience in ((workspace_id, team_id), (None, team_id))
+        and selection.kind in (None, kind)
+    ]
+    return _fetch(connection, positions, messages.c.position.asc())
+
+
+def fills_a_page(rows: Sequence[MessageRow]) -> bool:
+    """Whether more may have been left out after these."""
+    return sum(row.length for row in rows) > MAX_PAGE_BYTES
+
+
+def _fetch(
+    connection: Connection, positions: Sequence[int], order: ColumnElement[int]
+) -> Sequence[MessageRow]:
+    """Stops at the first row whose body does not fit in a page."""
+    if not positions:
+        return []
+    earlier = func.sum(messages.c.length).over(order_by=order, rows=(None, -1))
+    sized = (
+        select(messages.c.position, func.coalesce(earlier, 0).label("earlier"))
+        .where(messages.c.position.in_(positions))
+        .subquery()
+    )
+    fitting = select(sized.c.position).where(sized.c.earlier <= MAX_PAGE_BYTES)
+    query = select(messages).where(messages.c.position.in_(fitting)).order_by(order)
+    return all_as(MessageRow, connection.execute(query))
+
+
+def news(connection: Connection, after: int) -> tuple[int, set[Audience]]:
+    """The last position, and who has been written to up to there."""
+    through = last_position(connection)
+    if through <= after:
+        return after, set()
+    query = select(messages.c.workspace_id, messages.c.team_id).where(
+        messages.c.position > after, messages.c.position <= through
+    )
+    return through, {Audience(*row) for row in connection.execute(query)}
+
+
+def set_state(
+    connection: Connection, row: MessageRow, changes: Mapping[str, bool], now: int
+) -> MessageRow:
+    """The caller holds the row's lock. A state that is set again keeps its stamp."""
+    values: Row = {}
+    for name, wanted in changes.items():
+        if wanted != getattr(row, name):
+            values |= {name: wanted, f"{name}_at": now if wanted else None}
+    if not values:
+        return row
+    change = update(messages).where(messages.c.position == row.position).values(values)
+    (changed,) = all_as(MessageRow, connection.execute(change.returning(messages)))
+    shelves.adjust(connection, Counter({shelf_of(row): -1, shelf_of(changed): 1}))
+    return changed
+
+
+def mark_read(connection: Connection, unread: Shelf, through: int, limit: int, now: int) -> int:
+    """Move up to `limit` messages off a shelf of unread ones, and return how many."""
+    chosen = (
+        select(messages.c.position)
+        .where(*(messages.c[name] == value for name, value in unread._asdict().items()))
+        .where(messages.c.position <= through)
+        .order_by(messages.c.position)
+        .limit(limit)
+        .with_for_update()
+    )
+    positions = connection.execute(chosen).scalars().all()
+    if positions:
+        change = update(messages).where(messages.c.position.in_(positions))
+        connection.execute(change.values(read=True, read_at=now))
+        moved = {unread: -len(positions), unread._replace(read=True): len(positions)}
+        shelves.adjust(connection, Counter(moved))
+    return len(positions)

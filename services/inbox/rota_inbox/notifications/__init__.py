@@ -1,0 +1,1 @@
+"""Passing messages on to Slack, mail and the like, at least once."""
