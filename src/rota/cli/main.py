@@ -2,7 +2,7 @@
 
 import typer
 
-from rota.cli import up
+from rota.cli import data, keys, up
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -13,3 +13,7 @@ def rota() -> None:
 
 
 app.command(rich_help_panel="Operate")(up.up)
+app.add_typer(keys.app, name="keys", rich_help_panel="Operate")
+app.command(rich_help_panel="Operate")(data.backup)
+app.command(rich_help_panel="Operate")(data.restore)
+app.command(rich_help_panel="Operate")(data.migrate)

@@ -13,10 +13,11 @@ from prometheus_client import Histogram
 
 from rota.auth.caller import ANONYMOUS, CALLER, Caller
 from rota.auth.keyring import REREAD_SECONDS, Keyring
-from rota.errors import Forbidden, RotaError
+from rota.errors import Forbidden, RotaError, Unauthenticated, Unavailable
 from rota.rpc import catalog
 from rota.rpc.screening import screen
 from rota.rpc.status import DETAILS_KEY, to_status
+from rota.tracing import server_span
 
 log = structlog.get_logger()
 
@@ -28,7 +29,14 @@ JSON_HEADER = "x-rota-json"
 HEALTH_PREFIX = "/grpc.health.v1.Health/"
 REFLECTION_PREFIX = "/grpc.reflection."
 
-RPC_SECONDS = Histogram("rota_rpc_seconds", "Time to answer a call", ["method", "code"])
+REFUSALS = (Unauthenticated.code, Forbidden.code)
+
+RPC_SECONDS = Histogram(
+    "rota_rpc_seconds",
+    "Time to answer a call",
+    ["method", "code"],
+    buckets=(0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30),
+)
 
 
 def metadata_of(context: Context) -> dict[str, Any]:
@@ -42,8 +50,9 @@ def came_as_json(context: Context) -> bool:
 class _Door:
     """Guards one method."""
 
-    def __init__(self, path: str, keyring: Keyring) -> None:
+    def __init__(self, path: str, keyring: Keyring, stopping: asyncio.Event) -> None:
         self._path = path
+        self._stopping = stopping
         self._keyring = keyring
         method = catalog.methods().get(path)
         self._roles = catalog.allowed_roles(method) if method else set()
@@ -65,10 +74,13 @@ class _Door:
         structlog.contextvars.bind_contextvars(request_id=metadata.get("x-request-id"))
         code = "cancelled"
         try:
-            CALLER.set(self.admit(metadata))
-            if isinstance(request, Message) and "internal" not in self._roles:
-                screen(request)
-            yield
+            with server_span(self._path, metadata):
+                caller = self.admit(metadata)
+                CALLER.set(caller)
+                structlog.contextvars.bind_contextvars(caller=caller.name)
+                if isinstance(request, Message) and "internal" not in self._roles:
+                    screen(request)
+                yield
             code = "ok"
         except Exception as failure:
             error = self._public(failure)
@@ -77,7 +89,10 @@ class _Door:
             trailers = ((DETAILS_KEY, status.SerializeToString()),)
             await context.abort(grpc.StatusCode[error.grpc_status], status.message, trailers)
         finally:
-            RPC_SECONDS.labels(self._path, code).observe(time.perf_counter() - started)
+            seconds = time.perf_counter() - started
+            RPC_SECONDS.labels(self._path, code).observe(seconds)
+            report = log.info if code in REFUSALS else log.debug
+            report("rpc", method=self._path, code=code, ms=round(seconds * 1000, 1))
 
     def _public(self, failure: Exception) -> RotaError:
         if isinstance(failure, RotaError):
@@ -104,18 +119,21 @@ class _Door:
         return guarded
 
     async def _while_admitted(self, work: asyncio.Task[None], metadata: dict[str, Any]) -> None:
-        """Revoking a key ends its streams, however quiet they are."""
+        """Revoking a key ends its streams, however quiet they are, and so does a shutdown."""
         try:
             while not work.done():
                 await asyncio.wait([work], timeout=REREAD_SECONDS)
                 self.admit(metadata)
+                if self._stopping.is_set() and not work.done():
+                    raise Unavailable("This server is stopping; connect again")
             work.result()
         finally:
             work.cancel()
 
 
 class Gatekeeper(grpc.aio.ServerInterceptor):
-    def __init__(self, keyring: Keyring) -> None:
+    def __init__(self, keyring: Keyring, stopping: asyncio.Event) -> None:
+        self._stopping = stopping
         self._keyring = keyring
         self._guarded: dict[str, Handler] = {}
 
@@ -129,7 +147,7 @@ class Gatekeeper(grpc.aio.ServerInterceptor):
             handler = await continuation(handler_call_details)
             if handler is None or path.startswith(HEALTH_PREFIX):
                 return handler
-            self._guarded[path] = _guard(handler, _Door(path, self._keyring))
+            self._guarded[path] = _guard(handler, _Door(path, self._keyring, self._stopping))
         return self._guarded[path]
 
 

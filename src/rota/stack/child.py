@@ -1,5 +1,6 @@
 """One supervised process."""
 
+import contextlib
 import os
 import signal
 import socket
@@ -38,7 +39,9 @@ class Child:
         failed = status not in _ENDED_FROM_OUTSIDE
         if failed and not stack_was_ready:
             raise StartError(f"{self.program.name} could not start ({how}); its reason is above")
-        print(f"rota up: {self.program.name} ended ({how}); restarting it", file=sys.stderr)
+        # A full disk under the log must not stop the restart.
+        with contextlib.suppress(OSError):
+            os.write(2, f"rota up: {self.program.name} ended ({how}); restarting it\n".encode())
         now = time.monotonic()
         if not failed or now - self._started_at >= STEADY_SECONDS:
             self._next_delay = 0.0
@@ -46,8 +49,8 @@ class Child:
         self._next_delay = min(2 * self._next_delay or FIRST_DELAY_SECONDS, LONGEST_DELAY_SECONDS)
 
     def _start(self, group: int) -> None:
-        if self.program.socket:
-            Path(self.program.socket).unlink(missing_ok=True)
+        for stale in filter(None, [self.program.socket, self.program.metrics_socket]):
+            Path(stale).unlink(missing_ok=True)
         self._started_at = time.monotonic()
         self._process = subprocess.Popen(
             [sys.executable, "-m", self.program.module],

@@ -3,15 +3,18 @@
 import importlib.util
 import os
 import secrets
+import subprocess
 import sys
 import tempfile
 from typing import NoReturn
 
 from rota.settings import Settings
 from rota.stack import checks
-from rota.stack.plan import PLAN_VARIABLE, Plan, Program
+from rota.stack.data_lock import lock_data_dir
+from rota.stack.plan import PLAN_VARIABLE, Plan, Program, StartError
 
-SERVICES = ("schedules", "planning", "inbox", "console")
+SERVICES_WITH_DATA = ("schedules", "planning", "inbox")
+SERVICES = (*SERVICES_WITH_DATA, "console")
 LOOPBACK_NAMES = "localhost,127.0.0.1,::1"
 # A Unix socket's whole path may have about 100 bytes.
 LONGEST_SOCKET_PARENT = 60
@@ -23,18 +26,37 @@ def launch(settings: Settings) -> NoReturn:
     checks.check_exposure(address, settings)
     checks.check_port(address, settings.port)
     checks.check_storage(settings)
+    if settings.database_url is None:
+        _hold_data_dir(settings)
     folder = _private_folder()
     host = _reachable(address)
     plan = Plan(
         programs=_programs(folder, settings.firing_workers),
         folder=folder,
+        metrics_socket=f"{folder}/metrics.sock",
         host=host,
         port=settings.port,
         ready_line=_ready_line(host, settings),
     )
-    environment = os.environ | _shared_environment(settings, address, folder)
+    environment = _environment(settings) | _stack_variables(settings, address, plan)
     environment[PLAN_VARIABLE] = plan.to_json()
     os.execve(sys.executable, [sys.executable, "-m", "rota.stack"], environment)
+
+
+def migrate_services(settings: Settings) -> None:
+    """Have each service that owns a database migrate it."""
+    checks.check_storage(settings)
+    for name in SERVICES_WITH_DATA:
+        command = [sys.executable, "-m", f"rota_{name}", "--migrate"]
+        if subprocess.run(command, env=_environment(settings)).returncode:
+            raise StartError(f"the {name} database was not migrated; the reason is above")
+
+
+def _hold_data_dir(settings: Settings) -> None:
+    lock = lock_data_dir(settings.data_dir, exclusive=False)
+    if lock is None:
+        raise StartError(f"a backup is being restored to {settings.data_dir}; wait until it ends")
+    os.set_inheritable(lock, True)
 
 
 def _private_folder() -> str:
@@ -58,37 +80,40 @@ def _ready_line(host: str, settings: Settings) -> str:
 
 def _programs(folder: str, firing_workers: int) -> list[Program]:
     def listener(name: str, module: str) -> Program:
-        socket = f"{folder}/{name}.sock"
+        socket, metrics = f"{folder}/{name}.sock", f"{folder}/{name}-metrics.sock"
+        environment = _variables(listen=f"unix:{socket}", metrics_listen=f"unix:{metrics}")
         stops_first = module in ("rota_firing", "rota_console")
-        return Program(name, module, {"ROTA_LISTEN": f"unix:{socket}"}, socket, stops_first)
+        return Program(name, module, environment, socket, metrics, stops_first)
 
     programs = [
         *(listener(name, f"rota_{name}") for name in SERVICES),
         *(listener(f"firing-{number + 1}", "rota_firing") for number in range(firing_workers)),
-        Program("gateway", "rota_gateway", {}, socket=None, stops_first=True),
+        Program("gateway", "rota_gateway", {}, socket=None, metrics_socket=None, stops_first=True),
     ]
     return [one for one in programs if importlib.util.find_spec(f"{one.module}.__main__")]
 
 
-def _shared_environment(settings: Settings, address: checks.Address, folder: str) -> dict[str, str]:
-    """What the flags and `rota up` decide. Each process reads the other settings for itself."""
-    values = {
-        "host": str(address),
-        "port": str(settings.port),
-        "data_dir": str(settings.data_dir),
-        "internal_token": ",".join(settings.internal_token) or secrets.token_urlsafe(32),
-        **{f"{name}_address": f"unix:{folder}/{name}.sock" for name in SERVICES},
-    }
-    if settings.config:
-        values["config"] = str(settings.config)
-    if settings.database_url:
-        values["database_url"] = settings.database_url.get_secret_value()
-    if settings.keys_path.exists():
-        # Otherwise a process that restarted after the file was lost would let everyone in.
-        values["auth"] = "keys"
-    for name, default in {"log_format": "text", "webhook_hosts": LOOPBACK_NAMES}.items():
-        if name not in settings.model_fields_set:
-            values[name] = default
-    environment = {f"ROTA_{name.upper()}": value for name, value in values.items()}
+def _variables(**values: object) -> dict[str, str]:
+    return {f"ROTA_{name.upper()}": str(value) for name, value in values.items() if value}
+
+
+def _environment(settings: Settings) -> dict[str, str]:
+    """Passes on the flags that locate the data. Each process reads other settings for itself."""
+    url = settings.database_url and settings.database_url.get_secret_value()
+    flags = _variables(data_dir=settings.data_dir, database_url=url, config=settings.config)
     # `python -m` would otherwise import from whichever folder the user is in.
-    return environment | {"PYTHONSAFEPATH": "1"}
+    return os.environ | flags | {"PYTHONSAFEPATH": "1"}
+
+
+def _stack_variables(settings: Settings, address: checks.Address, plan: Plan) -> dict[str, str]:
+    defaults = {"log_format": "text", "webhook_hosts": LOOPBACK_NAMES}
+    return _variables(
+        host=address,
+        port=settings.port,
+        internal_token=",".join(settings.internal_token) or secrets.token_urlsafe(32),
+        # Otherwise a process that restarted after the file was lost would let everyone in.
+        auth="keys" if settings.keys_path.exists() else settings.auth,
+        metrics_address=f"unix:{plan.metrics_socket}",
+        **{f"{name}_address": f"unix:{plan.folder}/{name}.sock" for name in SERVICES},
+        **{name: defaults[name] for name in defaults.keys() - settings.model_fields_set},
+    )

@@ -16,8 +16,9 @@ class Program:
     name: str
     module: str
     environment: dict[str, str]
-    # The Unix socket that it listens on. The gateway has none.
+    # The Unix sockets where it serves calls and metrics. The gateway has neither.
     socket: str | None
+    metrics_socket: str | None
     # Callers stop before the services that they call, so that they can hand back their work.
     stops_first: bool
 
@@ -27,6 +28,7 @@ class Plan:
     programs: list[Program]
     # Holds the sockets, and is removed when the stack ends.
     folder: str
+    metrics_socket: str
     # Where this machine reaches the gateway.
     host: str
     port: int

@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 
 from rota.stack.child import Child
+from rota.stack.metrics import serve_merged
 from rota.stack.plan import Plan
 from rota.stack.watchdog import Watchdog
 
@@ -25,11 +26,20 @@ class Supervisor:
             signal.signal(number, self._request_stop)
         watchdog = Watchdog(self._plan.folder)
         try:
+            self._serve_metrics()
             self._supervise(watchdog)
         finally:
             self._stop([child for child in self._children if child.program.stops_first])
             self._stop(self._children)
             watchdog.finish()
+
+    def _serve_metrics(self) -> None:
+        sockets = {
+            program.name: program.metrics_socket
+            for program in self._plan.programs
+            if program.metrics_socket
+        }
+        serve_merged(self._plan.metrics_socket, sockets)
 
     def _request_stop(self, *_: object) -> None:
         self._stop_requests += 1
