@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from rota.cli.operator import Config, DatabaseUrl, DataDir, reporting, settings_for
+from rota.errors import InvalidBody
 
 Archive = Annotated[Path, typer.Argument(metavar="FILE", help="The backup, a zip file.")]
 
@@ -44,13 +45,19 @@ def restore(
 
 
 def migrate(
-    data_dir: DataDir = None, database_url: DatabaseUrl = None, config: Config = None
+    service: Annotated[
+        str | None,
+        typer.Argument(metavar="SERVICE", help="Only schedules, planning or inbox."),
+    ] = None,
+    data_dir: DataDir = None,
+    database_url: DatabaseUrl = None,
+    config: Config = None,
 ) -> None:
     """Bring the databases up to this version, ahead of an upgrade."""
     from rota.stack.launch import migrate_services
     from rota.stack.plan import StartError
 
     settings = settings_for("migrate", data_dir=data_dir, database_url=database_url, config=config)
-    with reporting("migrate", StartError):
-        migrate_services(settings)
-    print("The databases are up to date")
+    with reporting("migrate", StartError, InvalidBody):
+        migrate_services(settings, service)
+    print("Nothing is left to migrate")

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from typing import NoReturn
 
+from rota import inputs
 from rota.settings import Settings
 from rota.stack import checks
 from rota.stack.data_lock import lock_data_dir
@@ -43,10 +44,11 @@ def launch(settings: Settings) -> NoReturn:
     os.execve(sys.executable, [sys.executable, "-m", "rota.stack"], environment)
 
 
-def migrate_services(settings: Settings) -> None:
+def migrate_services(settings: Settings, only: str | None) -> None:
     """Have each service that owns a database migrate it."""
+    chosen = inputs.optional_word("SERVICE", only or "", SERVICES_WITH_DATA)
     checks.check_storage(settings)
-    for name in SERVICES_WITH_DATA:
+    for name in [chosen] if chosen else SERVICES_WITH_DATA:
         command = [sys.executable, "-m", f"rota_{name}", "--migrate"]
         if subprocess.run(command, env=_environment(settings)).returncode:
             raise StartError(f"the {name} database was not migrated; the reason is above")

@@ -1,0 +1,30 @@
+{{- $this := dict "root" $ "process" "migration" }}
+apiVersion: batch/v1
+kind: Job
+metadata:
+  {{- include "rota.metadata" $this | nindent 2 }}
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  backoffLimit: 3
+  template:
+    metadata:
+      labels: {{- include "rota.labels" $this | nindent 8 }}
+    spec:
+      {{- include "rota.podSettings" . | nindent 6 }}
+      restartPolicy: Never
+      containers:
+        {{- range $process := list "schedules" "planning" "inbox" }}
+        - name: {{ $process }}
+          image: {{ include "rota.image" $ }}
+          {{- include "rota.containerSettings" $ | nindent 10 }}
+          command: [rota, migrate, {{ $process }}]
+          envFrom: {{- toYaml $.Values.envFrom | nindent 12 }}
+          env:
+            {{- include "rota.databaseEnv" (dict "root" $ "process" $process) | nindent 12 }}
+            - {name: ROTA_DATA_DIR, value: /tmp/rota}
+          resources: {{- toYaml $.Values.migration.resources | nindent 12 }}
+          volumeMounts: {{- include "rota.sharedMounts" $ | nindent 12 }}
+        {{- end }}
+      volumes: {{- include "rota.sharedVolumes" . | nindent 8 }}
