@@ -1,0 +1,114 @@
+"""An attempt as one agent turn on the OpenClaw Gateway."""
+
+import asyncio
+import math
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import structlog
+
+from rota.api.schedules.v1.run_service_pb2 import CompleteRunRequest
+from rota.briefing import briefing_text
+from rota.clock import HOUR, MINUTE, SECOND, Clock
+from rota.openclaw import (
+    DISCONNECTED,
+    Disconnected,
+    Gateway,
+    Refused,
+    Unanswered,
+    open_gateway,
+    plain_text,
+)
+from rota.openclaw.turns import Ending, Turn
+from rota.settings import Settings
+from rota_firing.delivery.carrier import Carrier, Parcel
+
+log = structlog.get_logger()
+
+NO_URL = "No OpenClaw Gateway is connected: set ROTA_OPENCLAW_URL and ROTA_OPENCLAW_TOKEN"
+# Long enough for a Gateway to restart. A turn that has started is followed until it times out.
+START_PATIENCE = MINUTE
+ABORT_PATIENCE = HOUR
+ABORT_WAIT_SECONDS = 5
+REST_SECONDS = 0.5
+
+
+class OpenClawCarrier:
+    def __init__(self, gateway: Gateway, clock: Clock, *, has_url: bool) -> None:
+        self._gateway = gateway
+        self._clock = clock
+        self._has_url = has_url
+        self._aborting: set[asyncio.Task[None]] = set()
+
+    async def deliver(self, parcel: Parcel) -> CompleteRunRequest | None:
+        ending = await self._follow(parcel) if self._has_url else Ending(error=NO_URL)
+        status = "failed" if ending.error else "succeeded"
+        return CompleteRunRequest(status=status, summary=ending.reply, error=ending.error)
+
+    async def abort(self, parcel: Parcel) -> None:
+        if self._has_url:
+            await asyncio.wait([self._abort_in_background(parcel)], timeout=ABORT_WAIT_SECONDS)
+
+    def close(self) -> None:
+        for task in self._aborting:
+            task.cancel()
+
+    async def _follow(self, parcel: Parcel) -> Ending:
+        turn = Turn(self._gateway, parcel.agent_id, parcel.key)
+        message = briefing_text(parcel.assignment)
+        deadline = parcel.assignment.lease_expires_at
+        # Ahead of the attempt's timeout, so that the run's error names the true cause.
+        start_by = min(self._clock() + START_PATIENCE, deadline - 2 * SECOND)
+        while True:
+            seconds_left = max(1, math.ceil((deadline - self._clock()) / SECOND))
+            try:
+                if ending := await turn.advance(message, seconds_left):
+                    return ending
+            except (Disconnected, Unanswered, Refused) as failure:
+                waits = turn.started or (self._clock() < start_by and not _needs_a_person(failure))
+                if not waits or _is_final(failure):
+                    # An earlier worker, or a call that got no answer, may have started it.
+                    self._abort_in_background(parcel)
+                    cause = plain_text(str(failure))
+                    return Ending(error=f"The OpenClaw Gateway did not run the turn: {cause}")
+            await asyncio.sleep(REST_SECONDS)
+
+    def _abort_in_background(self, parcel: Parcel) -> asyncio.Task[None]:
+        task = asyncio.create_task(self._abort_when_reachable(parcel))
+        self._aborting.add(task)
+        task.add_done_callback(self._aborting.discard)
+        return task
+
+    async def _abort_when_reachable(self, parcel: Parcel) -> None:
+        """A Gateway that was away resumes its turns when it is back, unwanted ones included."""
+        turn = Turn(self._gateway, parcel.agent_id, parcel.key)
+        give_up_at = self._clock() + ABORT_PATIENCE
+        cause = "it was not reached, or the turn did not stop"
+        while self._clock() < give_up_at:
+            try:
+                if await self._gateway.wait_until_connected(60) and await turn.abort():
+                    return
+            except (Disconnected, Unanswered, Refused) as failure:
+                if _is_final(failure):
+                    cause = str(failure)
+                    break
+            await asyncio.sleep(REST_SECONDS)
+        log.warning("openclaw_abort_failed", run_id=parcel.assignment.run_id, cause=cause)
+
+
+def _is_final(failure: Exception) -> bool:
+    return isinstance(failure, Refused) and not failure.retryable
+
+
+def _needs_a_person(failure: Exception) -> bool:
+    return isinstance(failure, Disconnected) and str(failure) != DISCONNECTED
+
+
+@asynccontextmanager
+async def open_openclaw_carrier(settings: Settings, clock: Clock) -> AsyncIterator[Carrier]:
+    async with open_gateway(settings) as gateway:
+        carrier = OpenClawCarrier(gateway, clock, has_url=bool(settings.openclaw_url))
+        try:
+            yield carrier
+        finally:
+            carrier.close()

@@ -1,0 +1,20 @@
+"""The OpenClaw Gateway's cron jobs as a schedule source. The Gateway fires them itself."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from rota.clock import Clock
+from rota.openclaw import open_gateway
+from rota.settings import Settings
+from rota_schedules.sources.openclaw.source import OpenClawSource
+from rota_schedules.sources.source import Source
+
+
+@asynccontextmanager
+async def open_openclaw_source(settings: Settings, clock: Clock) -> AsyncIterator[Source | None]:
+    """Yields None when the source is switched off."""
+    if settings.openclaw_access == "off":
+        yield None
+        return
+    async with open_gateway(settings) as gateway:
+        yield OpenClawSource(gateway, settings, clock)
