@@ -80,6 +80,12 @@ class UnknownSchedule(NotFound):
     code = "unknown_schedule"
 
 
+class MethodNotAllowed(RotaError):
+    code = "method_not_allowed"
+    grpc_status = "UNIMPLEMENTED"
+    http_status = 405
+
+
 class AlreadyExists(RotaError):
     code = "already_exists"
     grpc_status = "ALREADY_EXISTS"

@@ -65,6 +65,17 @@ class Settings(BaseSettings):
     # The first is sent and all are accepted, so that a rolling restart can rotate it.
     internal_token: CommaList = Field((), repr=False)
 
+    # Requests a second for each client; 0 is no limit. Unset, only loopback has no limit.
+    rate_limit: int | None = Field(None, ge=0, le=1_000_000)
+    rate_limit_burst: int | None = Field(None, ge=1, le=100_000_000)
+    cors_origins: CommaList = ()
+    # PEM files. Without a key file, the key is in the certificate's.
+    tls_cert_file: Path | None = None
+    tls_key_file: Path | None = None
+    gateway_threads: int = Field(2, ge=1, le=256)
+    # Envoy's admin interface, on loopback. Draining needs it.
+    gateway_admin_port: int | None = Field(None, ge=1, le=65535)
+
     webhook_hosts: CommaList = ()
     run_retention_days: int = Field(90, ge=1)
     sweep_seconds: int = Field(3600, ge=1)

@@ -1,0 +1,1 @@
+"""Envoy's configuration, the same under `rota up` and in the official image."""

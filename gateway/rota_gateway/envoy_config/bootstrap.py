@@ -1,0 +1,93 @@
+"""The whole configuration: the listeners, and what they lead to."""
+
+from pathlib import Path
+
+from rota.settings import Settings
+from rota_gateway.envoy_config.clusters import clusters
+from rota_gateway.envoy_config.common import (
+    MAX_OPEN_REQUESTS,
+    Config,
+    extension,
+    socket_address,
+    typed,
+)
+from rota_gateway.envoy_config.filters import http_filters
+from rota_gateway.envoy_config.routing import route_config
+from rota_gateway.lua_tables import REQUEST_BUFFER_BYTES
+
+MAX_STREAMS_PER_CONNECTION = 10_000
+
+
+def bootstrap(settings: Settings, folder: Path) -> Config:
+    connections = extension(
+        "envoy.resource_monitors.global_downstream_max_connections",
+        "resource_monitors.downstream_connections.v3.DownstreamConnectionsConfig",
+        max_active_downstream_connections=MAX_OPEN_REQUESTS,
+    )
+    config: Config = {
+        "static_resources": {
+            "listeners": [_listener(settings, folder)],
+            "clusters": clusters(settings),
+        },
+        "overload_manager": {"resource_monitors": [connections]},
+        "stats_flush_on_admin": True,
+    }
+    if settings.gateway_admin_port:
+        config["admin"] = {"address": socket_address("127.0.0.1", settings.gateway_admin_port)}
+    return config
+
+
+def _listener(settings: Settings, folder: Path) -> Config:
+    chain: Config = {"filters": [_connection_manager(settings, folder)]}
+    if settings.tls_cert_file:
+        chain["transport_socket"] = _tls(settings)
+    host = "127.0.0.1" if settings.host == "localhost" else settings.host
+    address = socket_address(host, settings.port)
+    address["socket_address"]["ipv4_compat"] = host == "::"
+    return {
+        "name": "rota",
+        "address": address,
+        # Otherwise a second stack on this port would quietly take half of the requests.
+        "enable_reuse_port": False,
+        "per_connection_buffer_limit_bytes": REQUEST_BUFFER_BYTES,
+        # Streams have no timeout, so this is what ends those of a client that vanished.
+        "tcp_keepalive": {"keepalive_time": 60, "keepalive_interval": 10, "keepalive_probes": 3},
+        "filter_chains": [chain],
+    }
+
+
+def _connection_manager(settings: Settings, folder: Path) -> Config:
+    request_ids = typed("request_id.uuid.v3.UuidRequestIdConfig", pack_trace_reason=False)
+    return extension(
+        "envoy.filters.network.http_connection_manager",
+        "filters.network.http_connection_manager.v3.HttpConnectionManager",
+        stat_prefix="rota",
+        server_name="rota",
+        use_remote_address=True,
+        preserve_external_request_id=True,
+        always_set_request_id_in_response=True,
+        request_id_extension={"typed_config": request_ids},
+        request_headers_timeout="30s",
+        http_protocol_options={"accept_http_10": True, "default_host_for_http_10": "localhost"},
+        http2_protocol_options={
+            "max_concurrent_streams": MAX_STREAMS_PER_CONNECTION,
+            "initial_stream_window_size": REQUEST_BUFFER_BYTES,
+        },
+        route_config=route_config(settings),
+        http_filters=http_filters(settings, folder),
+    )
+
+
+def _tls(settings: Settings) -> Config:
+    certificate = {
+        "certificate_chain": {"filename": str(settings.tls_cert_file)},
+        "private_key": {"filename": str(settings.tls_key_file or settings.tls_cert_file)},
+    }
+    return extension(
+        "envoy.transport_sockets.tls",
+        "transport_sockets.tls.v3.DownstreamTlsContext",
+        common_tls_context={
+            "tls_certificates": [certificate],
+            "alpn_protocols": ["h2", "http/1.1"],
+        },
+    )

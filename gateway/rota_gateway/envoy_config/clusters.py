@@ -1,0 +1,78 @@
+"""Where Envoy finds each service."""
+
+from ipaddress import ip_address
+
+from rota.settings import Settings, SettingsError
+from rota_gateway.envoy_config.common import (
+    MAX_OPEN_REQUESTS,
+    Config,
+    extension,
+    socket_address,
+    typed,
+)
+from rota_gateway.routes import BACKENDS
+
+HTTP_OPTIONS = "upstreams.http.v3.HttpProtocolOptions"
+
+
+def clusters(settings: Settings) -> list[Config]:
+    grpc = typed(HTTP_OPTIONS, explicit_http_config={"http2_protocol_options": {}})
+    # Shorter than a web server's keep-alive, or a request could meet a connection as it closes.
+    plain = typed(
+        HTTP_OPTIONS,
+        explicit_http_config={"http_protocol_options": {}},
+        common_http_protocol_options={"idle_timeout": "2s"},
+    )
+    protocols = dict.fromkeys(BACKENDS, grpc) | {"console": plain}
+    return [
+        cluster(name, getattr(settings, f"{name}_address"))
+        | {"typed_extension_protocol_options": {f"envoy.extensions.{HTTP_OPTIONS}": protocol}}
+        for name, protocol in protocols.items()
+    ]
+
+
+def cluster(name: str, address: str) -> Config:
+    limits = ("max_connections", "max_pending_requests", "max_requests", "max_retries")
+    endpoint, discovery = _locate(name, address)
+    return {
+        "name": name,
+        "connect_timeout": "1s",
+        "lb_policy": "ROUND_ROBIN",
+        "circuit_breakers": {"thresholds": [dict.fromkeys(limits, MAX_OPEN_REQUESTS)]},
+        "load_assignment": {
+            "cluster_name": name,
+            "endpoints": [{"lb_endpoints": [{"endpoint": {"address": endpoint}}]}],
+        },
+        **discovery,
+    }
+
+
+def _locate(name: str, address: str) -> tuple[Config, Config]:
+    if address.startswith("unix:"):
+        path = address.removeprefix("unix:").removeprefix("//")
+        return {"pipe": {"path": path}}, {"type": "STATIC"}
+    host, _, port = address.removeprefix("dns:///").rpartition(":")
+    if not host or not port.isdecimal():
+        raise SettingsError(f"ROTA_{name.upper()}_ADDRESS: it must be host:port or unix:PATH")
+    endpoint = socket_address(host, int(port))
+    try:
+        ip_address(host.strip("[]"))
+    except ValueError:
+        return endpoint, _by_dns()
+    return endpoint, {"type": "STATIC"}
+
+
+def _by_dns() -> Config:
+    """Every address of the name is a replica, and each request goes to the next one."""
+    return {
+        "cluster_type": extension(
+            "envoy.cluster.dns",
+            "clusters.dns.v3.DnsCluster",
+            dns_refresh_rate="1s",
+            dns_lookup_family="V4_PREFERRED",
+        ),
+        # A node that dies closes nothing, so a silent connection is probed.
+        "upstream_connection_options": {
+            "tcp_keepalive": {"keepalive_time": 10, "keepalive_interval": 5, "keepalive_probes": 3}
+        },
+    }

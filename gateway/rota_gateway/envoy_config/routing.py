@@ -1,0 +1,71 @@
+"""Which cluster a request goes to. By now a JSON request has the path of its gRPC method."""
+
+from google.protobuf.descriptor import MethodDescriptor
+
+from rota.settings import Settings
+from rota_gateway.envoy_config.common import Config, extension, typed
+from rota_gateway.routes import backend_of, public_methods, routes, rpc_path
+
+# Failures that prove that no service saw the request.
+NEVER_ARRIVED = "connect-failure,refused-stream,reset-before-request"
+# A read is also safe to repeat when its replica went away with it.
+READ_WAS_LOST = f"{NEVER_ARRIVED},reset,cancelled"
+
+# Twice the longest wait that a claim may ask for.
+CALL = {"timeout": "60s"}
+STREAM = {"timeout": "0s", "idle_timeout": "0s"}
+
+
+def route_config(settings: Settings) -> Config:
+    host: Config = {
+        "name": "rota",
+        "domains": ["*"],
+        "routes": [
+            *map(_method_route, public_methods()),
+            _forward({"prefix": "/grpc.health.v1.Health/"}, "schedules", STREAM),
+            _forward({"prefix": "/grpc.reflection."}, "schedules", STREAM),
+            _forward({"path_separated_prefix": "/console"}, "console", STREAM),
+            {"match": {"prefix": "/"}, "direct_response": {"status": 404}},
+        ],
+    }
+    if settings.cors_origins:
+        host["typed_per_filter_config"] = {"cors": _cors_policy(settings)}
+    return {"virtual_hosts": [host]}
+
+
+def _method_route(method: MethodDescriptor) -> Config:
+    reads = any(route.method is method and route.verb == "GET" for route in routes())
+    return _forward(
+        {"path": rpc_path(method)},
+        backend_of(method),
+        STREAM if method.server_streaming else CALL,
+        READ_WAS_LOST if reads else NEVER_ARRIVED,
+    )
+
+
+def _forward(
+    match: Config, cluster: str, timeouts: Config, retry_on: str = NEVER_ARRIVED
+) -> Config:
+    another_replica = extension(
+        "envoy.retry_host_predicates.previous_hosts",
+        "retry.host.previous_hosts.v3.PreviousHostsPredicate",
+    )
+    retries = {
+        "retry_on": retry_on,
+        "num_retries": 5,
+        "retry_back_off": {"base_interval": "0.05s", "max_interval": "0.4s"},
+        "retry_host_predicate": [another_replica],
+        "host_selection_retry_max_attempts": 3,
+    }
+    return {"match": match, "route": {"cluster": cluster, "retry_policy": retries, **timeouts}}
+
+
+def _cors_policy(settings: Settings) -> Config:
+    return typed(
+        "filters.http.cors.v3.CorsPolicy",
+        allow_origin_string_match=[{"exact": origin} for origin in settings.cors_origins],
+        allow_methods=", ".join(sorted({route.verb for route in routes()})),
+        allow_headers="authorization, content-type, last-event-id, traceparent, x-request-id",
+        expose_headers="retry-after, x-request-id",
+        max_age="600",
+    )

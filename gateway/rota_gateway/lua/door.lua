@@ -1,0 +1,60 @@
+-- The first filter. It guards every request and sorts it: a page, native gRPC, the console or the
+-- JSON API. On the way out it gives Envoy's own errors the envelope.
+local errors = require("errors")
+local exchange = require("exchange")
+local guard = require("guard")
+local pages = require("pages")
+
+local door = {}
+
+local function api_of(path, content_type)
+  local is_grpc = content_type == "application/grpc" or content_type:find("^application/grpc%+")
+  if path == "/console" or path:find("^/console/") then
+    return "console"
+  elseif path:find("^/v1/") then
+    return "v1"
+  elseif is_grpc and not path:find("^/api/") then
+    return "grpc"
+  end
+  return "api"
+end
+
+-- Whose allowance the rate limiter spends.
+local function client_of(handle)
+  local address = handle:streamInfo():downstreamDirectRemoteAddress():gsub(":%d+$", "")
+  return handle:headers():get("authorization") or address
+end
+
+function door.on_request(handle)
+  local headers = handle:headers()
+  local path = (headers:get(":path") or ""):match("^[^?]*")
+  local api = api_of(path, headers:get("content-type") or "")
+  exchange.remember(handle, "api", api)
+  headers:remove("x-rota-json")
+
+  local objection = guard.objection(headers:get(":authority") or "", headers:get("origin"))
+  if objection then
+    return errors.refuse(handle, "forbidden", objection)
+  end
+  local verb = headers:get(":method")
+  if pages[path] and (verb == "GET" or verb == "HEAD") then
+    return pages[path](handle)
+  elseif pages[path] then
+    return errors.refuse(handle, "method_not_allowed", "This path takes GET", { allow = "GET" })
+  elseif not path:find("^/grpc%.health%.") then
+    exchange.remember(handle, "client", client_of(handle))
+  end
+end
+
+function door.on_response(handle)
+  local headers = handle:headers()
+  if headers:get(":status") < "400" or headers:get("content-type") == "application/json" then
+    return
+  end
+  local details = handle:streamInfo():responseCodeDetails()
+  if details ~= "via_upstream" or exchange.recall(handle).api ~= "console" then
+    errors.replace_by_status(handle)
+  end
+end
+
+return door

@@ -1,0 +1,85 @@
+-- The one shape of every error: {error, code}, and under /v1 also `detail`.
+local contract = require("contract")
+local exchange = require("exchange")
+local json = require("json")
+local read_json = require("json_reader")
+
+local errors = {}
+
+errors.TOO_LARGE = "The body is larger than the limit of 2 MB"
+errors.INTERNAL = "Internal error; the server's log has the cause"
+
+-- What it means when Envoy, or gRPC itself, answers with a status and no code of Rota's.
+local UNAVAILABLE = { "unavailable", "The service is not answering; try again" }
+local BY_STATUS = {
+  ["400"] = { "invalid_body", "The request cannot be read" },
+  ["404"] = { "not_found", "There is no such route" },
+  ["408"] = { "unavailable", "The request timed out" },
+  ["413"] = { "body_too_large", errors.TOO_LARGE },
+  ["414"] = { "body_too_large", "The URL is longer than the limit of 60 KB" },
+  ["429"] = { "rate_limited", "Too many requests; try again after Retry-After seconds" },
+  ["431"] = { "body_too_large", "The URL and headers are larger than the limit of 60 KB" },
+  ["499"] = UNAVAILABLE,
+  ["501"] = UNAVAILABLE,
+  ["502"] = UNAVAILABLE,
+  ["503"] = UNAVAILABLE,
+  ["504"] = UNAVAILABLE,
+}
+
+local function envelope(handle, code, text)
+  local under_v1 = exchange.recall(handle).api == "v1"
+  local status = contract.statuses[code] or 500
+  if status == "bad_input" then
+    status = under_v1 and 422 or 400
+  end
+  local headers = { [":status"] = tostring(status), ["content-type"] = "application/json" }
+  if status == 401 then
+    headers["www-authenticate"] = 'Bearer realm="rota"'
+  end
+  local quoted = json.encode(text)
+  local detail = under_v1 and ',"detail":' .. quoted or ""
+  return headers, '{"error":' .. quoted .. ',"code":' .. json.encode(code) .. detail .. "}"
+end
+
+-- Answers a request with an error.
+function errors.refuse(handle, code, text, more_headers)
+  local headers, body = envelope(handle, code, text)
+  for name, value in pairs(more_headers or {}) do
+    headers[name] = value
+  end
+  handle:respond(headers, body)
+end
+
+-- Replaces a reply with an error.
+function errors.replace(handle, code, text)
+  local headers, body = envelope(handle, code, text)
+  handle:body(true):setBytes(body)
+  for name, value in pairs(headers) do
+    handle:headers():replace(name, value)
+  end
+end
+
+function errors.replace_by_status(handle)
+  local meaning = BY_STATUS[handle:headers():get(":status")] or { "internal", errors.INTERNAL }
+  errors.replace(handle, meaning[1], meaning[2])
+end
+
+-- Replaces a google.rpc.Status, as the transcoder prints it.
+function errors.replace_grpc_status(handle, text)
+  local status = read_json(text, contract.max_nesting)
+  local code
+  for _, detail in ipairs(status.details or {}) do
+    code = detail.reason and detail.reason:lower() or code
+    if detail.retryDelay then
+      local seconds = math.ceil(tonumber(detail.retryDelay:sub(1, -2)))
+      handle:headers():replace("retry-after", tostring(math.max(seconds, 1)))
+    end
+  end
+  if code then
+    errors.replace(handle, code, status.message)
+  else
+    errors.replace_by_status(handle)
+  end
+end
+
+return errors

@@ -1,0 +1,127 @@
+-- The filter in front of the transcoder. It turns a JSON request into a call of its route's
+-- method, and that method's reply into the JSON that Rota documents.
+local build_request = require("request")
+local contract = require("contract")
+local errors = require("errors")
+local exchange = require("exchange")
+local reply = require("reply")
+local schema = require("schema")
+
+local json_api = {}
+
+-- gRPC refuses large or odd metadata, such as the cookies of other programs on localhost.
+local FORWARDED = {
+  authorization = true,
+  traceparent = true,
+  tracestate = true,
+  ["x-forwarded-proto"] = true,
+  ["x-request-id"] = true,
+}
+local GRPC_REPLY_HEADERS = {
+  "grpc-accept-encoding", "grpc-message", "grpc-status", "grpc-status-details-bin", "trailer",
+}
+-- After a text this long its garbage is collected at once, since an idle filter never would.
+local COLLECT_AFTER_BYTES = 8 * 1024 * 1024
+
+local function text_of(buffer)
+  return buffer:getBytes(0, buffer:length())
+end
+
+local function become_call(headers, route)
+  local dropped = {}
+  for name in pairs(headers) do
+    if not FORWARDED[name] and name:sub(1, 1) ~= ":" then
+      dropped[#dropped + 1] = name
+    end
+  end
+  for _, name in ipairs(dropped) do
+    headers:remove(name)
+  end
+  headers:replace(":method", "POST")
+  headers:replace(":path", route.rpc)
+  headers:replace("x-rota-json", "1")
+end
+
+local function forward(handle, route, sent)
+  local declared = tonumber(handle:headers():get("content-length")) or 0
+  local body = declared <= contract.buffer_bytes and handle:body(true)
+  if not body or body:length() > contract.max_body_bytes then
+    return errors.refuse(handle, "body_too_large", errors.TOO_LARGE)
+  end
+  sent.body = text_of(body)
+  local built, result = pcall(build_request, route, sent)
+  if built then
+    body:setBytes(result)
+    become_call(handle:headers(), route)
+    exchange.remember(handle, "rpc", route.rpc)
+  elseif type(result) == "table" then
+    errors.refuse(handle, "invalid_body", result.refused)
+  else
+    handle:logErr("request_rewrite_failed: " .. result)
+    errors.refuse(handle, "internal", errors.INTERNAL)
+  end
+end
+
+function json_api.on_request(handle)
+  local api = exchange.recall(handle).api
+  if api == "grpc" or api == "console" then
+    return
+  end
+  local headers = handle:headers()
+  local path, query = (headers:get(":path") or ""):match("^([^?]*)%??(.*)$")
+  local resource, variables = schema.find(path)
+  if not resource then
+    return errors.refuse(handle, "not_found", "There is no such route; /openapi.json lists them")
+  end
+  local route = resource.routes[headers:get(":method")]
+  if not route then
+    local text = "This path takes " .. resource.allow
+    return errors.refuse(handle, "method_not_allowed", text, { allow = resource.allow })
+  end
+  local last_event_id = headers:get("last-event-id")
+  forward(handle, route, { variables = variables, query = query, last_event_id = last_event_id })
+end
+
+local function send_events(handle, route)
+  handle:headers():replace("content-type", "text/event-stream")
+  handle:headers():replace("cache-control", "no-cache")
+  for chunk in handle:bodyChunks() do
+    chunk:setBytes(reply.events(route, text_of(chunk)))
+  end
+end
+
+local function send_record(handle, route)
+  local body = handle:body(true)
+  local done, result = pcall(reply.body, route, text_of(body))
+  if not done then
+    handle:logErr("reply_rewrite_failed: " .. result)
+    return errors.replace(handle, "internal", errors.INTERNAL)
+  end
+  handle:headers():replace(":status", tostring(route.status))
+  if route.status == 204 then
+    body:setBytes("")
+    handle:headers():remove("content-length")
+    handle:headers():remove("content-type")
+  elseif body:setBytes(result) > COLLECT_AFTER_BYTES then
+    collectgarbage()
+  end
+end
+
+function json_api.on_response(handle)
+  local route = schema.by_rpc[exchange.recall(handle).rpc]
+  if not route then
+    return
+  end
+  local headers = handle:headers()
+  for _, name in ipairs(GRPC_REPLY_HEADERS) do
+    headers:remove(name)
+  end
+  if headers:get(":status") == "200" then
+    return (route.streams and send_events or send_record)(handle, route)
+  elseif headers:get("content-type") == "application/json" then
+    local text = text_of(handle:body(true))
+    errors.replace_grpc_status(handle, text ~= "" and text or "{}")
+  end
+end
+
+return json_api

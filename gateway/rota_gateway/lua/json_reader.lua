@@ -1,0 +1,142 @@
+-- A strict JSON parser (RFC 8259). Each reader takes a position, and returns a value and the
+-- position after it. Of two equal keys the last wins.
+local json = require("json")
+local refusal = require("refusal")
+local unicode = require("unicode")
+
+local find, match, sub = string.find, string.match, string.sub
+
+local ESCAPES = {
+  ['"'] = '"', ["\\"] = "\\", ["/"] = "/", b = "\b", f = "\f", n = "\n", r = "\r", t = "\t",
+}
+local WORDS = { ["true"] = true, ["false"] = false, null = json.null }
+
+local function fail(text, at, cause)
+  local place = at > #text and "at its end" or "at byte " .. at
+  refusal.raise("The body is not valid JSON: %s %s", cause, place)
+end
+
+local function skip_space(text, at)
+  return find(text, "[^ \t\r\n]", at) or #text + 1
+end
+
+local function read_code_unit(text, at)
+  local digits = match(text, "^\\u(%x%x%x%x)", at)
+  return digits and tonumber(digits, 16)
+end
+
+local function read_escape(text, at)
+  local simple = ESCAPES[sub(text, at + 1, at + 1)]
+  if simple then
+    return simple, at + 2
+  end
+  local code = read_code_unit(text, at) or fail(text, at, "an unknown escape")
+  if code < 0xD800 or code > 0xDFFF then
+    return unicode.encode(code), at + 6
+  end
+  local low = read_code_unit(text, at + 6) or 0
+  if code > 0xDBFF or low < 0xDC00 or low > 0xDFFF then
+    fail(text, at, "half of a surrogate pair")
+  end
+  return unicode.encode(0x10000 + (code - 0xD800) * 0x400 + (low - 0xDC00)), at + 12
+end
+
+local function read_string(text, at)
+  local parts = {}
+  at = at + 1
+  while true do
+    local stop = find(text, '["\\%z\1-\31]', at) or fail(text, #text + 1, "an unclosed string")
+    local mark = sub(text, stop, stop)
+    parts[#parts + 1] = sub(text, at, stop - 1)
+    if mark == '"' then
+      return table.concat(parts), stop + 1
+    elseif mark ~= "\\" then
+      fail(text, stop, "an unescaped line break or control character")
+    end
+    parts[#parts + 1], at = read_escape(text, stop)
+  end
+end
+
+local function read_number(text, at)
+  local stop = match(text, "^-?0()", at) or match(text, "^-?[1-9]%d*()", at)
+  if not stop then
+    fail(text, at, "a value was expected")
+  end
+  stop = match(text, "^%.%d+()", stop) or stop
+  stop = match(text, "^[eE][+-]?%d+()", stop) or stop
+  local number = tonumber(sub(text, at, stop - 1))
+  if not number or math.abs(number) == math.huge then
+    fail(text, at, "a number too large to be finite")
+  end
+  return number, stop
+end
+
+local read_value
+
+local function read_item(text, at, levels, list)
+  list[#list + 1], at = read_value(text, at, levels)
+  return at
+end
+
+local function read_member(text, at, levels, object)
+  if sub(text, at, at) ~= '"' then
+    fail(text, at, "a key in double quotes was expected")
+  end
+  local key, stop = read_string(text, at)
+  at = skip_space(text, stop)
+  if sub(text, at, at) ~= ":" then
+    fail(text, at, "a colon was expected")
+  end
+  object[key], at = read_value(text, skip_space(text, at + 1), levels)
+  return at
+end
+
+local function read_container(text, at, levels, container, read_entry, closer)
+  if levels.open == levels.limit then
+    refusal.raise("The body is nested more than %d levels deep", levels.limit)
+  end
+  levels.open = levels.open + 1
+  at = skip_space(text, at + 1)
+  if sub(text, at, at) ~= closer then
+    at = skip_space(text, read_entry(text, at, levels, container))
+    while sub(text, at, at) == "," do
+      at = skip_space(text, read_entry(text, skip_space(text, at + 1), levels, container))
+    end
+    if sub(text, at, at) ~= closer then
+      fail(text, at, "a comma or " .. closer .. " was expected")
+    end
+  end
+  levels.open = levels.open - 1
+  return container, at + 1
+end
+
+function read_value(text, at, levels)
+  local first = sub(text, at, at)
+  if first == '"' then
+    return read_string(text, at)
+  elseif first == "{" then
+    return read_container(text, at, levels, {}, read_member, "}")
+  elseif first == "[" then
+    return read_container(text, at, levels, json.list({}), read_item, "]")
+  end
+  local word = match(text, "^-?(%a+)", at)
+  if word == "NaN" or word == "Infinity" then
+    fail(text, at, "a number that is not finite")
+  elseif WORDS[word] ~= nil and first ~= "-" then
+    return WORDS[word], at + #word
+  end
+  return read_number(text, at)
+end
+
+return function(text, max_nesting)
+  local invalid = unicode.first_invalid(text)
+  if invalid then
+    refusal.raise("The body is not valid UTF-8 at byte %d; send JSON encoded as UTF-8", invalid)
+  end
+  local value, stop = read_value(text, skip_space(text, 1), { open = 0, limit = max_nesting })
+  stop = skip_space(text, stop)
+  if stop <= #text then
+    fail(text, stop, "more text after the value")
+  end
+  return value
+end

@@ -1,0 +1,70 @@
+"""A message as the JSON that the gateway sends for it."""
+
+from typing import Any
+
+from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
+
+from rota.api.options.v1 import options_pb2
+
+# Past this a double no longer holds every whole number.
+MAX_EXACT_INTEGER = 2**53 - 1
+
+
+def to_json(message: Message) -> dict[str, Any]:
+    """Unlike protobuf's own JSON, 64-bit integers are numbers and marked fields can be null."""
+    document: dict[str, Any] = {}
+    for field in message.DESCRIPTOR.fields:
+        if not field.has_presence or message.HasField(field.name):
+            document[field.json_name] = _field_json(field, getattr(message, field.name))
+        elif is_nullable(field) or _sibling_is_set(message, nullable_with(field)):
+            document[field.json_name] = None
+    return document
+
+
+def is_nullable(field: FieldDescriptor) -> bool:
+    """Unset, the field is present and null."""
+    marked = field.GetOptions().Extensions[options_pb2.nullable]
+    file_wide = field.file.GetOptions().Extensions[options_pb2.unset_is_null]
+    return field.has_presence and bool(marked or file_wide)
+
+
+def nullable_with(field: FieldDescriptor) -> str:
+    """The sibling whose being set makes the field nullable, if there is one."""
+    return str(field.GetOptions().Extensions[options_pb2.nullable_with])
+
+
+def is_map(field: FieldDescriptor) -> bool:
+    return field.message_type is not None and field.message_type.GetOptions().map_entry
+
+
+def _sibling_is_set(message: Message, sibling: str) -> bool:
+    return bool(sibling) and message.HasField(sibling)
+
+
+def _field_json(field: FieldDescriptor, value: Any) -> Any:
+    if is_map(field):
+        return {str(key): _value_json(item) for key, item in value.items()}
+    if field.is_repeated:
+        return [_value_json(item) for item in value]
+    return _value_json(value)
+
+
+def _value_json(value: Any) -> Any:
+    if not isinstance(value, Message):
+        return _whole_numbers(value)
+    if value.DESCRIPTOR.file.package == "google.protobuf":
+        return _whole_numbers(MessageToDict(value))
+    return to_json(value)
+
+
+def _whole_numbers(value: Any) -> Any:
+    """A double such as 3.0 travels as 3."""
+    if isinstance(value, dict):
+        return {key: _whole_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_whole_numbers(item) for item in value]
+    if isinstance(value, float) and value.is_integer() and abs(value) <= MAX_EXACT_INTEGER:
+        return int(value)
+    return value
