@@ -1,8 +1,8 @@
 """A message as the JSON that the gateway sends for it."""
 
-from typing import Any
+from typing import Any, cast
 
-from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
@@ -15,7 +15,7 @@ MAX_EXACT_INTEGER = 2**53 - 1
 def to_json(message: Message) -> dict[str, Any]:
     """Unlike protobuf's own JSON, 64-bit integers are numbers and marked fields can be null."""
     document: dict[str, Any] = {}
-    for field in message.DESCRIPTOR.fields:
+    for field in cast(Descriptor, message.DESCRIPTOR).fields:
         if not field.has_presence or message.HasField(field.name):
             document[field.json_name] = _field_json(field, getattr(message, field.name))
         elif is_nullable(field) or _sibling_is_set(message, nullable_with(field)):
@@ -26,7 +26,11 @@ def to_json(message: Message) -> dict[str, Any]:
 def is_nullable(field: FieldDescriptor) -> bool:
     """Unset, the field is present and null."""
     marked = field.GetOptions().Extensions[options_pb2.nullable]
-    file_wide = field.file.GetOptions().Extensions[options_pb2.unset_is_null]
+    file_wide = (
+        cast(Descriptor, field.containing_type)
+        .file.GetOptions()
+        .Extensions[options_pb2.unset_is_null]
+    )
     return field.has_presence and bool(marked or file_wide)
 
 

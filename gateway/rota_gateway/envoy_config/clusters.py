@@ -24,6 +24,8 @@ def clusters(settings: Settings) -> list[Config]:
         common_http_protocol_options={"idle_timeout": "2s"},
     )
     protocols = dict.fromkeys(BACKENDS, grpc) | {"console": plain}
+    if settings.metrics_address:
+        protocols["metrics"] = plain
     return [
         cluster(name, getattr(settings, f"{name}_address"))
         | {"typed_extension_protocol_options": {f"envoy.extensions.{HTTP_OPTIONS}": protocol}}

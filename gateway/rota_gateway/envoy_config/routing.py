@@ -17,6 +17,7 @@ STREAM = {"timeout": "0s", "idle_timeout": "0s"}
 
 
 def route_config(settings: Settings) -> Config:
+    metrics = [_forward({"path": "/metrics"}, "metrics", CALL)] if settings.metrics_address else []
     host: Config = {
         "name": "rota",
         "domains": ["*"],
@@ -25,6 +26,7 @@ def route_config(settings: Settings) -> Config:
             _forward({"prefix": "/grpc.health.v1.Health/"}, "schedules", STREAM),
             _forward({"prefix": "/grpc.reflection."}, "schedules", STREAM),
             _forward({"path_separated_prefix": "/console"}, "console", STREAM),
+            *metrics,
             {"match": {"prefix": "/"}, "direct_response": {"status": 404}},
         ],
     }

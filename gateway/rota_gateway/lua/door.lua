@@ -1,4 +1,4 @@
--- The first filter. It guards every request and sorts it: a page, native gRPC, the console or the
+-- The first filter. It guards every request and sorts it: a page, native gRPC, plain HTTP or the
 -- JSON API. On the way out it gives Envoy's own errors the envelope.
 local errors = require("errors")
 local exchange = require("exchange")
@@ -9,8 +9,8 @@ local door = {}
 
 local function api_of(path, content_type)
   local is_grpc = content_type == "application/grpc" or content_type:find("^application/grpc%+")
-  if path == "/console" or path:find("^/console/") then
-    return "console"
+  if path == "/console" or path:find("^/console/") or path == "/metrics" then
+    return "plain"
   elseif path:find("^/v1/") then
     return "v1"
   elseif is_grpc and not path:find("^/api/") then
@@ -51,8 +51,9 @@ function door.on_response(handle)
   if headers:get(":status") < "400" or headers:get("content-type") == "application/json" then
     return
   end
-  local details = handle:streamInfo():responseCodeDetails()
-  if details ~= "via_upstream" or exchange.recall(handle).api ~= "console" then
+  -- The console's own error pages are HTML, or name their charset. Envoy's do neither.
+  local from_envoy = (headers:get("content-type") or "text/plain") == "text/plain"
+  if from_envoy or exchange.recall(handle).api ~= "plain" then
     errors.replace_by_status(handle)
   end
 end

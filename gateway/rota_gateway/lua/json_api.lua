@@ -43,7 +43,7 @@ local function become_call(headers, route)
 end
 
 local function forward(handle, route, sent)
-  local declared = tonumber(handle:headers():get("content-length")) or 0
+  local declared = tonumber(handle:headers():get("content-length") or 0)
   local body = declared <= contract.buffer_bytes and handle:body(true)
   if not body or body:length() > contract.max_body_bytes then
     return errors.refuse(handle, "body_too_large", errors.TOO_LARGE)
@@ -64,7 +64,7 @@ end
 
 function json_api.on_request(handle)
   local api = exchange.recall(handle).api
-  if api == "grpc" or api == "console" then
+  if api == "grpc" or api == "plain" then
     return
   end
   local headers = handle:headers()
