@@ -1,13 +1,16 @@
 """Generate src/rota/api from protos/, or with --check fail when the committed code is stale."""
 
 import argparse
+import json
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from google.api import annotations_pb2
+from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 
 ROOT = Path(__file__).resolve().parent.parent
 PROTOS = ROOT / "protos"
@@ -28,6 +31,31 @@ def run_protoc(sources: list[Path], *options: str) -> None:
     subprocess.run([*command, *options, *map(str, sources)], check=True)
 
 
+def comments_in(file: FileDescriptorProto) -> dict[str, str]:
+    """The comment above each service, method, message and field, by its full name."""
+    comments = {}
+    for location in file.source_code_info.location:
+        # A declaration's path alternates the number of a list and an index in it.
+        if location.leading_comments and len(location.path) % 2 == 0:
+            node: Any = file
+            names = [file.package]
+            for number, index in zip(location.path[::2], location.path[1::2], strict=True):
+                node = getattr(node, node.DESCRIPTOR.fields_by_number[number].name)[index]
+                names.append(node.name)
+            paragraphs = location.leading_comments.split("\n\n")
+            comments[".".join(names)] = "\n\n".join(" ".join(one.split()) for one in paragraphs)
+    return comments
+
+
+def write_comments(sources: list[Path], out: Path) -> None:
+    """The generated modules drop the comments, and the OpenAPI document needs them."""
+    compiled = out / "descriptors.pb"
+    run_protoc(sources, f"--descriptor_set_out={compiled}", "--include_source_info")
+    for file in FileDescriptorSet.FromString(compiled.read_bytes()).file:
+        text = json.dumps(comments_in(file), indent=2, ensure_ascii=False) + "\n"
+        (out / file.name.replace(".proto", "_comments.json")).write_text(text, encoding="utf-8")
+
+
 def generate(out: Path) -> Path:
     plugins = Path(sys.executable).parent
     sources = sorted(PROTOS.rglob("*.proto"))
@@ -46,6 +74,7 @@ def generate(out: Path) -> Path:
     package = out / "rota" / "api"
     for directory in [package, *package.glob("*"), *package.glob("*/*")]:
         (directory / "__init__.py").touch()
+    write_comments(sources, out)
     return package
 
 

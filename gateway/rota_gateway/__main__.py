@@ -38,6 +38,8 @@ def become_envoy(settings: Settings) -> NoReturn:
         "--config-path": str(render(settings, folder)),
         "--concurrency": str(settings.gateway_threads),
         "--log-level": LOG_LEVELS[settings.log_level],
+        # Or every clean stop is a warning.
+        "--component-log-level": "main:error",
         "--log-format": LOG_FORMATS[settings.log_format],
     }
     arguments = [word for option in options.items() for word in option]

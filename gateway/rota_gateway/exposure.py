@@ -1,10 +1,14 @@
 """What follows from listening on loopback, or beyond it."""
 
+import re
 from ipaddress import ip_address
 
 from rota.settings import Settings, SettingsError
 
 DEFAULT_RATE_LIMIT = 1_000
+
+_ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://(\[[0-9a-f:]+\]|[a-z0-9_.-]+)(:[0-9]+)?")
+_DEFAULT_PORT = re.compile(r"^(?:(http://.*):80|(https://.*):443)$")
 
 
 def on_loopback(settings: Settings) -> bool:
@@ -20,6 +24,19 @@ def refuse_open_door(settings: Settings) -> None:
             f"Listening on {settings.host} needs keys: run `rota keys create NAME`, "
             "or set ROTA_AUTH=none if the network is private"
         )
+
+
+def cors_origins(settings: Settings) -> list[str]:
+    """Spelled as a browser sends them."""
+    origins = []
+    for given in settings.cors_origins:
+        origin = given.lower().removesuffix("/")
+        if not _ORIGIN.fullmatch(origin):
+            raise SettingsError(
+                f'ROTA_CORS_ORIGINS: "{given}" is not an origin such as https://app.example.com'
+            )
+        origins.append(_DEFAULT_PORT.sub(r"\1\2", origin))
+    return origins
 
 
 def rate_limit(settings: Settings) -> int:

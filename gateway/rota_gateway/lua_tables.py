@@ -9,6 +9,7 @@ from rota import inputs
 from rota.errors import BY_CODE
 from rota.settings import Settings
 from rota.wire_json import is_map, is_nullable, nullable_with
+from rota_gateway.exposure import cors_origins
 from rota_gateway.routes import (
     BACKENDS,
     VARIABLE,
@@ -44,7 +45,7 @@ def deployment(settings: Settings) -> dict[str, Any]:
         "backends": BACKENDS,
         "always_keys": settings.auth == "keys",
         "keys_path": str(settings.keys_path.absolute()),
-        "origins": dict.fromkeys(settings.cors_origins, True),
+        "origins": dict.fromkeys(cors_origins(settings), True),
     }
 
 

@@ -9,6 +9,7 @@ from rota_gateway import lua_tables
 from rota_gateway.descriptors import descriptor_set
 from rota_gateway.envoy_config.bootstrap import bootstrap
 from rota_gateway.envoy_config.filters import DESCRIPTORS_FILE
+from rota_gateway.openapi.document import document
 
 
 def render(settings: Settings, folder: Path) -> Path:
@@ -18,6 +19,7 @@ def render(settings: Settings, folder: Path) -> Path:
     files = {f"lua/{file.name}": file.read_text("utf-8") for file in (package / "lua").iterdir()}
     files["lua/contract.lua"] = lua_tables.as_module(lua_tables.contract())
     files["lua/deployment.lua"] = lua_tables.as_module(lua_tables.deployment(settings))
+    files["lua/openapi.lua"] = lua_tables.as_module({"text": json.dumps(document())})
     files["envoy.json"] = json.dumps(bootstrap(settings, folder), indent=2, ensure_ascii=False)
     if settings.gateway_admin_port:
         script = (package / "drain.sh").read_text("utf-8")

@@ -4,6 +4,7 @@ from google.protobuf.descriptor import MethodDescriptor
 
 from rota.settings import Settings
 from rota_gateway.envoy_config.common import Config, extension, typed
+from rota_gateway.exposure import cors_origins
 from rota_gateway.routes import backend_of, public_methods, routes, rpc_path
 
 # Failures that prove that no service saw the request.
@@ -65,9 +66,9 @@ def _forward(
 def _cors_policy(settings: Settings) -> Config:
     return typed(
         "filters.http.cors.v3.CorsPolicy",
-        allow_origin_string_match=[{"exact": origin} for origin in settings.cors_origins],
+        allow_origin_string_match=[{"exact": origin} for origin in cors_origins(settings)],
         allow_methods=", ".join(sorted({route.verb for route in routes()})),
         allow_headers="authorization, content-type, last-event-id, traceparent, x-request-id",
-        expose_headers="retry-after, x-request-id",
+        expose_headers="retry-after, x-request-id, x-rota-cursor",
         max_age="600",
     )

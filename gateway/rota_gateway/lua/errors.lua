@@ -7,6 +7,7 @@ local read_json = require("json_reader")
 local errors = {}
 
 errors.TOO_LARGE = "The body is larger than the limit of 2 MB"
+errors.NEEDS_KEY = "Send a key in the header Authorization: Bearer <key>"
 errors.INTERNAL = "Internal error; the server's log has the cause"
 
 -- What it means when Envoy, or gRPC itself, answers with a status and no code of Rota's.

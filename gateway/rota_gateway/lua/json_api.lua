@@ -4,6 +4,7 @@ local build_request = require("request")
 local contract = require("contract")
 local errors = require("errors")
 local exchange = require("exchange")
+local guard = require("guard")
 local reply = require("reply")
 local schema = require("schema")
 
@@ -68,6 +69,9 @@ function json_api.on_request(handle)
     return
   end
   local headers = handle:headers()
+  if not headers:get("authorization") and guard.keys_are_on() then
+    return errors.refuse(handle, "unauthenticated", errors.NEEDS_KEY)
+  end
   local path, query = (headers:get(":path") or ""):match("^([^?]*)%??(.*)$")
   local resource, variables = schema.find(path)
   if not resource then

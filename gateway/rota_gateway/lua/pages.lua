@@ -1,6 +1,7 @@
 -- What the gateway answers by itself.
 local deployment = require("deployment")
 local errors = require("errors")
+local guard = require("guard")
 
 local pages = {}
 
@@ -8,6 +9,8 @@ local CALL_TIMEOUT_MS = 1000
 -- gRPC frames: an empty HealthCheckRequest, and a reply whose status is SERVING.
 local HEALTH_CHECK = "\0\0\0\0\0"
 local SERVING = "\0\0\0\0\2\8\1"
+local REFLECTION = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
+local LIST_SERVICES = "\0\0\0\0\3\58\1*"
 
 local function answer(handle, body)
   handle:respond({ [":status"] = "200", ["content-type"] = "application/json" }, body)
@@ -20,6 +23,7 @@ local function call(handle, backend, rpc, frame)
     [":authority"] = "localhost",
     ["content-type"] = "application/grpc",
     te = "trailers",
+    authorization = handle:headers():get("authorization"),
   }
   return handle:httpCall(backend, headers, frame, CALL_TIMEOUT_MS)
 end
@@ -45,6 +49,19 @@ pages["/readyz"] = function(handle)
     return errors.refuse(handle, "unavailable", "Not answering: " .. table.concat(silent, ", "))
   end
   answer(handle, '{"ok":true}')
+end
+
+-- The gateway cannot check a key. Whoever may use gRPC reflection may read this too.
+pages["/openapi.json"] = function(handle)
+  if guard.keys_are_on() then
+    local headers, body = call(handle, deployment.backends[1], REFLECTION, LIST_SERVICES)
+    if headers[":status"] ~= "200" then
+      return errors.refuse(handle, "unavailable", "The key cannot be checked now; try again")
+    elseif not body or body == "" then
+      return errors.refuse(handle, "unauthenticated", errors.NEEDS_KEY)
+    end
+  end
+  answer(handle, require("openapi").text)
 end
 
 return pages
