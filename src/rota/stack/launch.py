@@ -37,6 +37,7 @@ def launch(settings: Settings) -> NoReturn:
         metrics_socket=f"{folder}/metrics.sock",
         host=host,
         port=settings.port,
+        tls=settings.tls_cert_file is not None,
         ready_line=_ready_line(host, settings),
     )
     environment = _environment(settings) | _stack_variables(settings, address, plan)
@@ -74,10 +75,9 @@ def _reachable(address: checks.Address) -> str:
 
 def _ready_line(host: str, settings: Settings) -> str:
     authority = f"[{host}]" if ":" in host else host
+    url = f"{'https' if settings.tls_cert_file else 'http'}://{authority}:{settings.port}"
     store = "PostgreSQL" if settings.database_url else str(settings.data_dir)
-    return (
-        f"Rota is ready at http://{authority}:{settings.port} (data in {store}). Ctrl-C stops it."
-    )
+    return f"Rota is ready at {url} (data in {store}). Ctrl-C stops it."
 
 
 def _programs(folder: str, firing_workers: int) -> list[Program]:

@@ -32,6 +32,7 @@ class Plan:
     # Where this machine reaches the gateway.
     host: str
     port: int
+    tls: bool
     ready_line: str
 
     def to_json(self) -> str:

@@ -60,11 +60,23 @@ class Supervisor:
             return False
         request = b"GET /readyz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"
         try:
-            with socket.create_connection((self._plan.host, self._plan.port), 1) as gateway:
+            with self._connect() as gateway:
                 gateway.sendall(request)
                 return gateway.recv(4096).startswith(b"HTTP/1.1 200")
         except OSError:
             return False
+
+    def _connect(self) -> socket.socket:
+        connection = socket.create_connection((self._plan.host, self._plan.port), 1)
+        if not self._plan.tls:
+            return connection
+        import ssl
+
+        # The certificate is for the public name, and nothing private is sent.
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+        return context.wrap_socket(connection)
 
     def _stop(self, children: Sequence[Child]) -> None:
         """A second Ctrl-C skips the wait."""

@@ -16,7 +16,7 @@ spec:
             {{- include "rota.sharedEnv" . | nindent 12 }}
             - {name: ROTA_HOST, value: {{ .Values.bindAddress | quote }}}
             - {name: ROTA_PORT, value: {{ include "rota.gatewayPort" . | quote }}}
-            - {name: ROTA_GATEWAY_ADMIN_PORT, value: "9901"}
+            - {name: ROTA_GATEWAY_ADMIN_PORT, value: {{ include "rota.envoyAdminPort" . | quote }}}
             {{- if $gateway.tlsSecret }}
             - {name: ROTA_TLS_CERT_FILE, value: /etc/rota/tls/tls.crt}
             - {name: ROTA_TLS_KEY_FILE, value: /etc/rota/tls/tls.key}
@@ -37,6 +37,9 @@ spec:
             - --disable-hot-restart
             - --config-path
             - /etc/rota/gateway/envoy.json
+            - --config-yaml
+            - |
+              {{- include "rota.envoyMetrics" . | nindent 14 }}
             - --concurrency
             - {{ $gateway.threads | quote }}
             - --log-level

@@ -1,0 +1,29 @@
+"""Fixtures for the tests of deploy/."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support.operating import tool
+
+CHART = Path(__file__).parents[2] / "deploy" / "helm" / "rota"
+
+
+@pytest.fixture(scope="session")
+def chart():
+    return CHART
+
+
+@pytest.fixture(scope="session")
+def render():
+    """The chart's objects by kind and name, for the release `rota` in the namespace `work`."""
+
+    def render(*settings):
+        flags = [f"--set={setting}" for setting in settings]
+        command = [tool("helm"), "template", "rota", CHART, "--namespace=work", *flags]
+        objects = yaml.safe_load_all(subprocess.check_output(command))
+        return {(one["kind"], one["metadata"]["name"]): one for one in objects if one}
+
+    return render
