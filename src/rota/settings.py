@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_v
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from rota import inputs
-from rota.connections import Feed, Newsletter, Notify, StripeAccount
+from rota.connections import Feed, Newsletters, Notify, StripeAccounts
 from rota.errors import InvalidBody
 
 
@@ -85,8 +85,8 @@ class Settings(BaseSettings):
     openclaw_device_key: Path | None = None
     openclaw_access: Annotated[Literal["write", "observe", "off"], AnyCase] = "write"
 
-    newsletters: tuple[Newsletter, ...] = ()
-    stripe: tuple[StripeAccount, ...] = ()
+    newsletters: Newsletters = ()
+    stripe: StripeAccounts = ()
     feeds: tuple[Feed, ...] = ()
     notify: tuple[Notify, ...] = ()
 

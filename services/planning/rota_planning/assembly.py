@@ -1,0 +1,47 @@
+"""Builds the planning service from its parts."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import grpc
+
+from rota.api.planning.v1.goal_service_pb2_grpc import add_GoalServiceServicer_to_server
+from rota.api.planning.v1.run_work_service_pb2_grpc import add_RunWorkServiceServicer_to_server
+from rota.api.planning.v1.sweep_service_pb2_grpc import add_SweepServiceServicer_to_server
+from rota.api.planning.v1.task_service_pb2_grpc import add_TaskServiceServicer_to_server
+from rota.clock import Clock, system_clock
+from rota.rpc.peers import Peer
+from rota.rpc.server import Service
+from rota.settings import Settings
+from rota.storage.migrate import open_database
+from rota_planning.goals.servicer import GoalServicer
+from rota_planning.postman import Postman
+from rota_planning.runs.servicer import RunWorkServicer
+from rota_planning.sources.reader import Sources
+from rota_planning.sweep.servicer import SweepServicer
+from rota_planning.sweep.sweeper import Sweeper
+from rota_planning.tasks.servicer import TaskServicer
+
+MIGRATIONS = "rota_planning.migrations"
+
+
+@asynccontextmanager
+async def assemble(settings: Settings, clock: Clock = system_clock) -> AsyncIterator[Service]:
+    async with AsyncExitStack() as opened:
+        database = await opened.enter_async_context(open_database("planning", MIGRATIONS, settings))
+        inbox = Peer("inbox", settings.inbox_address, settings)
+        opened.push_async_callback(inbox.close)
+        postman = Postman(database, inbox, clock)
+        sources = Sources(settings, clock)
+        sweeper = Sweeper(database, postman, sources, settings, clock)
+        opened.push_async_callback(sweeper.close)
+
+        def add_servicers(server: grpc.aio.Server) -> None:
+            goals = GoalServicer(database, postman, sources, settings.time_zone, clock)
+            add_GoalServiceServicer_to_server(goals, server)
+            add_TaskServiceServicer_to_server(TaskServicer(database, clock), server)
+            add_RunWorkServiceServicer_to_server(RunWorkServicer(database, postman, clock), server)
+            sweeps = SweepServicer(sweeper, clock)  # type: ignore[abstract]
+            add_SweepServiceServicer_to_server(sweeps, server)
+
+        yield Service(add_servicers, loops=[postman.run])

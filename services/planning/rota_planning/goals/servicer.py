@@ -1,0 +1,145 @@
+"""GoalService."""
+
+from rota import inputs, paging
+from rota.api.planning.v1 import goal_service_pb2 as api
+from rota.api.planning.v1.goal_service_pb2_grpc import GoalServiceServicer
+from rota.auth.caller import current_caller
+from rota.clock import Clock
+from rota.errors import InvalidBody, SourceUnavailable
+from rota.ids import new_id
+from rota.patches import Patch
+from rota.rpc.interceptor import Context
+from rota.storage.database import Database
+from rota_planning import fields
+from rota_planning.goals import actions, edits, store
+from rota_planning.goals.goal import HORIZONS, STATUSES, Goal
+from rota_planning.goals.measuring import Answer, Question, question_of
+from rota_planning.goals.records import goal_record, reading_record
+from rota_planning.listing import Page
+from rota_planning.postman import Postman
+from rota_planning.sources.reader import Sources
+
+# How long a source may hold up a create or a patch, and a request to read it.
+SAVE_PATIENCE_SECONDS = 5
+READ_PATIENCE_SECONDS = 25
+
+
+def _filter(request: api.ListGoalsRequest) -> store.GoalFilter:
+    return store.GoalFilter(
+        workspace_id=current_caller().workspace_filter(request.workspace_id),
+        status=inputs.optional_word("status", request.status, STATUSES),
+        horizon=inputs.optional_word("horizon", request.horizon, HORIZONS),
+        assignee_worker_id=inputs.optional_id("assigneeWorkerId", request.assignee_worker_id),
+        project_id=inputs.optional_id("projectId", request.project_id),
+        parent_goal_id=inputs.optional_id("parentGoalId", request.parent_goal_id),
+    )
+
+
+def _newsletter_id(goal: Goal) -> str | None:
+    return goal.metric.newsletter_id if goal.metric else None
+
+
+class GoalServicer(GoalServiceServicer):
+    def __init__(
+        self, database: Database, postman: Postman, sources: Sources, zone: str, clock: Clock
+    ) -> None:
+        self._database = database
+        self._postman = postman
+        self._sources = sources
+        self._default_zone = zone
+        self._clock = clock
+
+    async def ListGoals(self, request: api.ListGoalsRequest, _: Context) -> api.ListGoalsResponse:
+        page = Page.asked_by(request, 1)
+        found, total = await self._database.read(store.list_page, _filter(request), page)
+        now = self._clock()
+        items, token = paging.fill_page(
+            found, page.limit, lambda goal: goal_record(goal, now), lambda goal: [goal.id]
+        )
+        return api.ListGoalsResponse(items=items, total=total, next_page_token=token)
+
+    async def GetGoal(self, request: api.GetGoalRequest, _: Context) -> api.GetGoalResponse:
+        goal = await self._database.read(actions.get, current_caller(), request.goal_id)
+        return api.GetGoalResponse(goal=goal_record(goal, self._clock()))
+
+    async def CreateGoal(
+        self, request: api.CreateGoalRequest, _: Context
+    ) -> api.CreateGoalResponse:
+        caller, now = current_caller(), self._clock()
+        blank = Goal(
+            id=new_id(),
+            workspace_id=caller.workspace_for_create(request.workspace_id),
+            time_zone=self._default_zone,
+            created_via=fields.created_via(request.created_via, caller.role),
+            created_at=now,
+            updated_at=now,
+            swept_at=now,
+        )
+        goal = edits.created(blank, request)
+        self._sources.require_newsletter(goal.workspace_id, _newsletter_id(goal))
+        question = question_of(goal)
+        answer = await self._sources.ask(question, SAVE_PATIENCE_SECONDS) if question else None
+        return await self._postman.write(actions.create, goal, answer, request.request_id)
+
+    async def UpdateGoal(
+        self, request: api.UpdateGoalRequest, _: Context
+    ) -> api.UpdateGoalResponse:
+        patch, now = Patch.of(request.goal, request.update_mask), self._clock()
+
+        def edit(stored: Goal) -> Goal:
+            changed = edits.patched(stored, request.goal, patch, self._default_zone, now)
+            if _newsletter_id(changed) != _newsletter_id(stored):
+                self._sources.require_newsletter(changed.workspace_id, _newsletter_id(changed))
+            return changed
+
+        moves = "parent_goal_id" in patch
+        goal, question = await self._postman.write(
+            actions.update, current_caller(), request.goal_id, edit, moves=moves, now=now
+        )
+        if question:
+            answer = await self._sources.ask(question, SAVE_PATIENCE_SECONDS)
+            goal = await self._take(goal, question, answer)
+        return api.UpdateGoalResponse(goal=goal_record(goal, self._clock()))
+
+    async def DeleteGoal(
+        self, request: api.DeleteGoalRequest, _: Context
+    ) -> api.DeleteGoalResponse:
+        await self._database.write(actions.delete, current_caller(), request.goal_id, self._clock())
+        return api.DeleteGoalResponse()
+
+    async def ListReadings(
+        self, request: api.ListReadingsRequest, _: Context
+    ) -> api.ListReadingsResponse:
+        page = Page.asked_by(request, 1)
+        found, total = await self._database.read(
+            actions.list_readings, current_caller(), request.goal_id, page
+        )
+        items, token = paging.fill_page(
+            found, page.limit, reading_record, lambda reading: [reading.on.isoformat()]
+        )
+        return api.ListReadingsResponse(items=items, total=total, next_page_token=token)
+
+    async def CreateReading(
+        self, request: api.CreateReadingRequest, _: Context
+    ) -> api.CreateReadingResponse:
+        return await self._postman.write(actions.check_in, current_caller(), request, self._clock())
+
+    async def ReadGoalSource(
+        self, request: api.ReadGoalSourceRequest, _: Context
+    ) -> api.ReadGoalSourceResponse:
+        goal = await self._database.read(actions.get, current_caller(), request.goal_id)
+        question = question_of(goal)
+        if question is None:
+            raise InvalidBody(
+                "This goal has no source to read; a manual metric takes POST …/readings instead"
+            )
+        answer = await self._sources.ask(question, READ_PATIENCE_SECONDS)
+        goal = await self._take(goal, question, answer)
+        if answer.error:
+            raise SourceUnavailable(answer.error)
+        return api.ReadGoalSourceResponse(goal=goal_record(goal, self._clock()))
+
+    async def _take(self, goal: Goal, question: Question, answer: Answer) -> Goal:
+        return await self._postman.write(
+            actions.take_answer, current_caller(), goal.id, question, answer, self._clock()
+        )

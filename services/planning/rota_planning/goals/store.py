@@ -1,0 +1,134 @@
+"""The SQL for goals and their readings."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import asdict, dataclass
+from datetime import date
+from typing import Any
+
+from sqlalchemy import Connection, Row, delete, func, insert, select, update
+
+from rota.storage.sets import among, is_postgres, update_rows, upsert
+from rota_planning.goals.goal import Goal, Reading
+from rota_planning.goals.rows import goal_of, row_of
+from rota_planning.listing import Page, assigned_to, fetch_page, matching
+from rota_planning.tables import goals, readings
+
+
+@dataclass(frozen=True, slots=True)
+class GoalFilter:
+    """None does not narrow."""
+
+    workspace_id: str | None
+    status: str | None
+    horizon: str | None
+    assignee_worker_id: str | None
+    project_id: str | None
+    parent_goal_id: str | None
+
+
+def find(connection: Connection, goal_ids: Collection[str]) -> dict[str, Goal]:
+    if not goal_ids:
+        return {}
+    query = select(goals).where(among(connection, goals.c.id, goal_ids))
+    return {row.id: goal_of(row) for row in connection.execute(query)}
+
+
+def lock(
+    connection: Connection, goal_ids: Collection[str], *, to_delete: bool = False
+) -> dict[str, Goal]:
+    """Only a lock for deleting keeps others from linking to the goal meanwhile."""
+    if not goal_ids:
+        return {}
+    query = select(goals).where(among(connection, goals.c.id, goal_ids)).order_by(goals.c.id)
+    rows = connection.execute(query.with_for_update(key_share=not to_delete))
+    return {row.id: goal_of(row) for row in rows}
+
+
+def pin(connection: Connection, goal_ids: Iterable[str | None]) -> dict[str, str]:
+    """The workspace of each goal that exists, and will until this transaction ends."""
+    wanted = {goal_id for goal_id in goal_ids if goal_id}
+    if not wanted:
+        return {}
+    query = select(goals.c.id, goals.c.workspace_id).where(among(connection, goals.c.id, wanted))
+    rows = connection.execute(query.order_by(goals.c.id).with_for_update(read=True, key_share=True))
+    return {row.id: row.workspace_id for row in rows}
+
+
+def lock_tree(connection: Connection, workspace_id: str) -> None:
+    """Two moves that are each harmless can close a cycle together, so they take turns."""
+    if is_postgres(connection):
+        key = func.hashtextextended(f"rota.goals.{workspace_id}", 0)
+        connection.execute(select(func.pg_advisory_xact_lock(key)))
+
+
+def lineage(connection: Connection, goal_id: str) -> set[str]:
+    """The goal and every goal above it."""
+    links = select(goals.c.id, goals.c.parent_goal_id)
+    line = links.where(goals.c.id == goal_id).cte(recursive=True)
+    line = line.union(links.where(goals.c.id == line.c.parent_goal_id))
+    return set(connection.execute(select(line.c.id)).scalars())
+
+
+def active_of_workers(connection: Connection, worker_ids: Collection[str]) -> list[Goal]:
+    theirs = among(connection, goals.c.assignee_worker_id, worker_ids)
+    query = select(goals).where(theirs, goals.c.status == "active")
+    # Sorted here: asked for the order of ids, SQLite would walk every goal.
+    return sorted(map(goal_of, connection.execute(query)), key=lambda goal: goal.id)
+
+
+def add(connection: Connection, goal: Goal) -> None:
+    connection.execute(insert(goals), row_of(goal))
+
+
+def save(connection: Connection, changed: Iterable[Goal]) -> None:
+    """The caller holds their locks."""
+    update_rows(connection, goals, [row_of(goal) for goal in changed])
+
+
+def remove(connection: Connection, goal_id: str, now: int) -> None:
+    milestones = update(goals).where(goals.c.parent_goal_id == goal_id)
+    connection.execute(milestones.values(parent_goal_id=None, updated_at=now))
+    connection.execute(delete(goals).where(goals.c.id == goal_id))
+
+
+def list_page(connection: Connection, wanted: GoalFilter, page: Page) -> tuple[list[Goal], int]:
+    filters = asdict(wanted)
+    conditions = assigned_to(goals, filters.pop("assignee_worker_id")) + matching(goals, **filters)
+    rows, total = fetch_page(connection, goals, [conditions], ["id"], page)
+    return [goal_of(row) for row in rows], total
+
+
+def _reading_of(row: Row[Any]) -> Reading:
+    return Reading(date.fromisoformat(row.day), row.value, row.note, row.read_at)
+
+
+def put_readings(connection: Connection, by_goal: Mapping[str, Reading]) -> None:
+    """Each takes the place of its day's. The caller holds the goals' locks."""
+    if not by_goal:
+        return
+    statement = upsert(connection, readings)
+    newer = {name: statement.excluded[name] for name in ("value", "note", "read_at")}
+    rows = [
+        {
+            "goal_id": goal_id,
+            "day": reading.on.isoformat(),
+            "value": reading.value,
+            "note": reading.note,
+            "read_at": reading.read_at,
+        }
+        for goal_id, reading in by_goal.items()
+    ]
+    key = ["goal_id", "day"]
+    connection.execute(statement.on_conflict_do_update(index_elements=key, set_=newer), rows)
+
+
+def latest_reading(connection: Connection, goal_id: str) -> Reading | None:
+    query = select(readings).where(readings.c.goal_id == goal_id)
+    row = connection.execute(query.order_by(readings.c.day.desc()).limit(1)).first()
+    return None if row is None else _reading_of(row)
+
+
+def readings_page(connection: Connection, goal_id: str, page: Page) -> tuple[list[Reading], int]:
+    conditions = matching(readings, goal_id=goal_id)
+    rows, total = fetch_page(connection, readings, [conditions], ["day"], page)
+    return [_reading_of(row) for row in rows], total

@@ -1,0 +1,1 @@
+"""What routines and their runs do to tasks and goals."""

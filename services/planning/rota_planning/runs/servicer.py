@@ -1,0 +1,47 @@
+"""RunWorkService."""
+
+from rota.api.planning.v1 import run_work_service_pb2 as api
+from rota.api.planning.v1.run_work_service_pb2_grpc import RunWorkServiceServicer
+from rota.clock import Clock
+from rota.rpc.interceptor import Context
+from rota.storage.database import Database
+from rota_planning.postman import Postman
+from rota_planning.runs import holds
+from rota_planning.runs.filing import file_tasks
+from rota_planning.runs.headlines import look_up
+from rota_planning.runs.settling import settle_runs
+from rota_planning.runs.starting import start_runs
+
+
+class RunWorkServicer(RunWorkServiceServicer):
+    def __init__(self, database: Database, postman: Postman, clock: Clock) -> None:
+        self._database = database
+        self._postman = postman
+        self._clock = clock
+
+    async def FileTasks(self, request: api.FileTasksRequest, _: Context) -> api.FileTasksResponse:
+        refusals = await self._database.write(file_tasks, request.filings, self._clock())
+        return api.FileTasksResponse(refusals=refusals)
+
+    async def StartRuns(self, request: api.StartRunsRequest, _: Context) -> api.StartRunsResponse:
+        briefs = await self._database.write(start_runs, request.starts, self._clock())
+        return api.StartRunsResponse(briefs=briefs)
+
+    async def SettleRuns(
+        self, request: api.SettleRunsRequest, _: Context
+    ) -> api.SettleRunsResponse:
+        await self._postman.write(settle_runs, request.outcomes, self._clock())
+        return api.SettleRunsResponse()
+
+    async def BindTask(self, request: api.BindTaskRequest, _: Context) -> api.BindTaskResponse:
+        await self._database.write(holds.bind, request.binding, self._clock())
+        return api.BindTaskResponse()
+
+    async def ReleaseTasks(
+        self, request: api.ReleaseTasksRequest, _: Context
+    ) -> api.ReleaseTasksResponse:
+        await self._database.write(holds.release, request.bindings, self._clock())
+        return api.ReleaseTasksResponse()
+
+    async def LookUp(self, request: api.LookUpRequest, _: Context) -> api.LookUpResponse:
+        return await self._database.read(look_up, request)

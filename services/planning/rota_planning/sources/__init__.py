@@ -1,0 +1,1 @@
+"""Where a measured goal gets its number."""

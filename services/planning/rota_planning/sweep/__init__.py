@@ -1,0 +1,1 @@
+"""The periodic work that firing workers tick."""

@@ -1,0 +1,97 @@
+"""Sweeps the goals that are due. Each source is read in a task of its own, so none waits."""
+
+import asyncio
+import contextlib
+from collections import defaultdict
+from collections.abc import Sequence
+
+import structlog
+
+from rota.clock import DAY, SECOND, Clock
+from rota.errors import Unavailable
+from rota.settings import Settings
+from rota.storage.database import Database
+from rota_planning.goals.goal import MANUAL, Goal
+from rota_planning.goals.measuring import question_of
+from rota_planning.postman import Postman
+from rota_planning.sources.reader import Sources
+from rota_planning.sweep import store
+
+log = structlog.get_logger()
+
+# For a whole read, which on Stripe may be hundreds of pages.
+READ_SECONDS = 600
+# How long a tick waits for the reads that it began. Slower ones go on after it has answered.
+PATIENCE_SECONDS = 20
+PATIENCE_WITH_MORE_SECONDS = 1
+
+# A workspace, and the name of one of its sources.
+SourceKey = tuple[str, str]
+
+
+class Sweeper:
+    def __init__(
+        self,
+        database: Database,
+        postman: Postman,
+        sources: Sources,
+        settings: Settings,
+        clock: Clock,
+    ) -> None:
+        self._database = database
+        self._postman = postman
+        self._sources = sources
+        self._period_seconds = settings.sweep_seconds
+        self._retention = settings.run_retention_days * DAY
+        self._clock = clock
+        self._under_way: dict[SourceKey, asyncio.Task[None]] = {}
+
+    async def run_once(self, now: int) -> bool:
+        """One tick. True when due work remains."""
+        period = self._period_seconds * SECOND
+        lease = min(period, READ_SECONDS * SECOND)
+        claim = await self._database.write(store.claim, period, lease, now)
+        begun = [
+            self._begin(key, goals, claim.round_started_at)
+            for key, goals in self._by_source(claim.goals).items()
+            if key not in self._under_way
+        ]
+        more = await self._database.write(store.prune, self._retention, now) or claim.more
+        if begun:
+            patience = PATIENCE_WITH_MORE_SECONDS if more else PATIENCE_SECONDS
+            await asyncio.wait(begun, timeout=min(patience, self._period_seconds / 4))
+        return more
+
+    async def close(self) -> None:
+        sweeps = list(self._under_way.values())
+        for sweep in sweeps:
+            sweep.cancel()
+        await asyncio.gather(*sweeps, return_exceptions=True)
+
+    def _by_source(self, goals: Sequence[Goal]) -> dict[SourceKey, list[Goal]]:
+        groups: dict[SourceKey, list[Goal]] = defaultdict(list)
+        for goal in goals:
+            question = question_of(goal)
+            name = self._sources.name_of(question) if question else MANUAL
+            groups[goal.workspace_id, name].append(goal)
+        return groups
+
+    def _begin(self, key: SourceKey, goals: list[Goal], started_at: int) -> asyncio.Task[None]:
+        sweep = self._under_way[key] = asyncio.create_task(self._sweep(goals, started_at))
+        sweep.add_done_callback(lambda _: self._under_way.pop(key))
+        return sweep
+
+    async def _sweep(self, goals: Sequence[Goal], round_started_at: int) -> None:
+        goal_ids = [goal.id for goal in goals]
+        questions = {question for goal in goals if (question := question_of(goal))}
+        try:
+            answers = await self._sources.ask_together(questions, READ_SECONDS) if questions else {}
+            now = self._clock()
+            await self._postman.write(store.record, goal_ids, answers, round_started_at, now)
+        except asyncio.CancelledError:
+            with contextlib.suppress(Unavailable):
+                await self._database.write(store.hand_back, goal_ids)
+            raise
+        except Exception:
+            # They come up again when their lease ends.
+            log.exception("sweep_failed", workspace_id=goals[0].workspace_id)

@@ -1,0 +1,99 @@
+"""The SQL for tasks."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import ColumnElement, Connection, and_, delete, insert, or_, select, update
+
+from rota.storage.sets import among
+from rota_planning.listing import Conditions, Page, assigned_to, fetch_page, matching
+from rota_planning.tables import tasks
+from rota_planning.tasks.task import LAST, Task
+
+ORDER = ("slot", "id")
+
+
+@dataclass(frozen=True, slots=True)
+class TaskFilter:
+    """None does not narrow."""
+
+    workspace_id: str | None
+    statuses: Sequence[str] | None
+    assignee_worker_id: str | None
+    goal_id: str | None
+    project_id: str | None
+    team_id: str | None
+    schedule_ids: Sequence[str] | None
+    # The first day and the last.
+    window: tuple[str, str] | None
+
+
+def find(connection: Connection, task_ids: Collection[str]) -> dict[str, Task]:
+    if not task_ids:
+        return {}
+    query = select(tasks).where(among(connection, tasks.c.id, task_ids))
+    return {row.id: Task(*row) for row in connection.execute(query)}
+
+
+def lock(connection: Connection, task_ids: Collection[str]) -> dict[str, Task]:
+    if not task_ids:
+        return {}
+    query = select(tasks).where(among(connection, tasks.c.id, task_ids)).order_by(tasks.c.id)
+    return {row.id: Task(*row) for row in connection.execute(query.with_for_update())}
+
+
+def get(connection: Connection, task_id: str) -> Task | None:
+    row = connection.execute(select(tasks).where(tasks.c.id == task_id)).first()
+    return None if row is None else Task(*row)
+
+
+def add(connection: Connection, task: Task) -> None:
+    connection.execute(insert(tasks), asdict(task))
+
+
+def save(connection: Connection, task: Task) -> None:
+    """The caller holds its lock."""
+    values = asdict(task)
+    connection.execute(update(tasks).where(tasks.c.id == values.pop("id")), values)
+
+
+def remove(connection: Connection, task_id: str) -> None:
+    connection.execute(delete(tasks).where(tasks.c.id == task_id))
+
+
+def unlink_from_goal(connection: Connection, goal_id: str, now: int) -> None:
+    linked = update(tasks).where(tasks.c.goal_id == goal_id)
+    connection.execute(linked.values(goal_id=None, updated_at=now))
+
+
+def list_page(connection: Connection, wanted: TaskFilter, page: Page) -> tuple[list[Task], int]:
+    common = _conditions(wanted)
+    alternatives = [[*common, *dates] for dates in _ways_into(wanted.window)]
+    rows, total = fetch_page(connection, tasks, alternatives, ORDER, page)
+    return [Task(*row) for row in rows], total
+
+
+def _conditions(wanted: TaskFilter) -> list[ColumnElement[bool]]:
+    conditions = assigned_to(tasks, wanted.assignee_worker_id) + matching(
+        tasks,
+        workspace_id=wanted.workspace_id,
+        goal_id=wanted.goal_id,
+        project_id=wanted.project_id,
+        team_id=wanted.team_id,
+    )
+    if wanted.statuses is not None:
+        conditions.append(tasks.c.status.in_(wanted.statuses))
+    if wanted.schedule_ids is not None:
+        routines = (tasks.c.filed_by, tasks.c.held_by)
+        conditions.append(or_(*(column.in_(wanted.schedule_ids) for column in routines)))
+    return conditions
+
+
+def _ways_into(window: tuple[str, str] | None) -> list[Conditions]:
+    """A task is in a window by the day that it is listed under, or else by its deadline."""
+    if window is None:
+        return [[]]
+    first, last = window
+    # Not BETWEEN, whose bounds PostgreSQL does not let have the collation that SQLAlchemy adds.
+    listed_inside = and_(tasks.c.slot >= first, tasks.c.slot <= last + LAST)
+    return [[listed_inside], [tasks.c.due_on >= first, tasks.c.due_on <= last, ~listed_inside]]
