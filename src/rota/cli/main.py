@@ -2,7 +2,7 @@
 
 import typer
 
-from rota.cli import data, keys, up
+from rota.cli import agent, agents, data, goals, inbox, keys, routines, runs, tasks, teams, up
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -17,3 +17,14 @@ app.add_typer(keys.app, name="keys", rich_help_panel="Operate")
 app.command(rich_help_panel="Operate")(data.backup)
 app.command(rich_help_panel="Operate")(data.restore)
 app.command(rich_help_panel="Operate")(data.migrate)
+
+routines.app.command("run")(runs.run_now)
+app.add_typer(teams.app, name="teams", rich_help_panel="Schedule")
+app.add_typer(agents.app, name="agents", rich_help_panel="Schedule")
+app.add_typer(routines.app, name="routines", rich_help_panel="Schedule")
+app.add_typer(runs.app, name="runs", rich_help_panel="Schedule")
+app.command(rich_help_panel="Schedule")(runs.why)
+app.add_typer(agent.app, name="agent", rich_help_panel="Work")
+app.add_typer(goals.app, name="goals", rich_help_panel="Work")
+app.add_typer(tasks.app, name="tasks", rich_help_panel="Work")
+app.add_typer(inbox.app, name="inbox", rich_help_panel="Work")

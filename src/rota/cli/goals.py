@@ -1,0 +1,187 @@
+"""`rota goals`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rota.cli.output import number, warn
+from rota.cli.remote import Id, Limit, Session, Workspace, changes, group, option, remote
+
+if TYPE_CHECKING:
+    from rota.api.planning.v1.goal_pb2 import Goal
+
+app = group("What you and your agents are working towards.")
+
+Description = Annotated[str | None, option("More about it.")]
+Horizon = Annotated[str | None, option("day, week, month, quarter, half, year or vision.", "SPAN")]
+StartsOn = Annotated[str | None, option("Its first day.", "YYYY-MM-DD")]
+EndsOn = Annotated[str | None, option("Its last day.", "YYYY-MM-DD")]
+Target = Annotated[float | None, option("The number to reach; needs both dates.", "NUMBER")]
+
+
+def _progress(goal: "Goal") -> str:
+    if goal.HasField("metric"):
+        current = number(goal.metric.current) if goal.metric.HasField("current") else "?"
+        return f"{current} of {number(goal.metric.target)} {goal.metric.unit}"
+    return f"{goal.progress_count:,} of {goal.target.count:,}" if goal.HasField("target") else ""
+
+
+def _row(goal: "Goal") -> dict[str, str]:
+    return {
+        "ID": goal.id,
+        "Title": goal.title,
+        "Status": goal.status,
+        "Agent": goal.assignee_worker_id,
+        "Progress": _progress(goal),
+        "Pace": goal.pace.state,
+        "Ends": goal.ends_on,
+    }
+
+
+def _show(session: Session, goal: "Goal") -> None:
+    facts = _row(goal) | {
+        "Starts": goal.starts_on,
+        "Horizon": goal.horizon,
+        "Categories": ", ".join(goal.target.categories),
+        "Source": goal.metric.source,
+        "Source error": goal.metric.source_error,
+        "Achieved by": goal.achieved_by,
+    }
+    if goal.pace.state in ("early", "on_pace", "behind"):
+        pace = goal.pace
+        facts["Expected today"] = number(pace.expected)
+        facts["Projected"] = f"{number(pace.projected)}, with {pace.days_left} days left"
+        facts["Per week"] = (
+            f"{number(pace.per_week_now)} now, {number(pace.per_week_needed)} needed"
+        )
+    session.out.record(goal, facts, goal.description)
+
+
+@app.command("list")
+@remote
+def list_goals(
+    session: Session,
+    status: Annotated[str, option("active, achieved or dropped.", "STATUS")] = "",
+    agent: Annotated[str, option("Only this agent's; none for your own.", "ID")] = "",
+    workspace: Workspace = "",
+    limit: Limit = None,
+) -> None:
+    """List goals, with their progress and pace."""
+    goals = session.client.goals.list(
+        workspace_id=workspace, status=status, assignee_worker_id=agent, limit=limit
+    )
+    session.out.table(goals, _row, "No goals. Make one with: rota goals create TITLE")
+
+
+@app.command()
+@remote
+def show(session: Session, goal_id: Id) -> None:
+    """Show one goal."""
+    _show(session, session.client.goals.get(goal_id))
+
+
+@app.command()
+@remote
+def create(
+    session: Session,
+    title: Annotated[str, typer.Argument(metavar="TITLE")],
+    description: Description = None,
+    horizon: Horizon = None,
+    starts_on: StartsOn = None,
+    ends_on: EndsOn = None,
+    target: Target = None,
+    start: Annotated[float | None, option("The number on its first day.", "NUMBER")] = None,
+    unit: Annotated[str, option("What the number counts.")] = "",
+    source: Annotated[
+        str, option("manual (the default), newsletter.subscribers or stripe.sales.", "SOURCE")
+    ] = "",
+    agent: Annotated[str, option("Give it to an agent; needs --count and --category.", "ID")] = "",
+    count: Annotated[int, option("How much the agent is to produce.", "N")] = 0,
+    category: Annotated[list[str] | None, option("What counts; may be repeated.")] = None,
+    workspace: Workspace = "",
+) -> None:
+    """Create a goal: a plain one, one measured by a number, or an agent's."""
+    from rota.api.planning.v1 import goal_pb2
+
+    metric = goal_pb2.Metric(source=source or "manual", unit=unit, target=target, start=start)
+    measured = target is not None or start is not None or unit or source
+    goal = session.client.goals.create(
+        workspace_id=workspace,
+        title=title,
+        description=description or "",
+        horizon=horizon or "",
+        starts_on=starts_on or "",
+        ends_on=ends_on or "",
+        metric=metric if measured else None,
+        assignee_worker_id=agent,
+        target=goal_pb2.Target(count=count, categories=category) if count or category else None,
+    )
+    session.out.result(goal, f"Created goal {goal.id}")
+    if goal.metric.source_error:
+        warn(f"Warning: {goal.metric.source_error}")
+
+
+@app.command()
+@remote
+def update(
+    session: Session,
+    goal_id: Id,
+    title: Annotated[str | None, option("Its new title.")] = None,
+    status: Annotated[str | None, option("active, achieved or dropped.", "STATUS")] = None,
+    description: Description = None,
+    horizon: Horizon = None,
+    starts_on: StartsOn = None,
+    ends_on: EndsOn = None,
+    target: Target = None,
+) -> None:
+    """Change a goal. An empty value clears its field."""
+    fields = changes(
+        title=title,
+        status=status,
+        description=description,
+        horizon=horizon,
+        starts_on=starts_on,
+        ends_on=ends_on,
+        metric=None if target is None else {"target": target},
+    )
+    session.out.result(session.client.goals.update(goal_id, **fields), f"Updated goal {goal_id}")
+
+
+@app.command("check-in", context_settings={"ignore_unknown_options": True})
+@remote
+def check_in(
+    session: Session,
+    goal_id: Id,
+    value: Annotated[float, typer.Argument(metavar="VALUE")],
+    note: Annotated[str, option("A remark to keep with it.")] = "",
+    on: Annotated[str, option("The day, if not today.", "YYYY-MM-DD")] = "",
+) -> None:
+    """Record where a manually measured goal stands."""
+    session.client.goals.check_in(goal_id=goal_id, value=value, note=note, on=on)
+    _show(session, session.client.goals.get(goal_id))
+
+
+@app.command()
+@remote
+def refresh(session: Session, goal_id: Id) -> None:
+    """Read a goal's source now."""
+    _show(session, session.client.goals.read_source(goal_id))
+
+
+@app.command()
+@remote
+def readings(session: Session, goal_id: Id) -> None:
+    """List a measured goal's readings by day."""
+    session.out.table(
+        session.client.goals.readings(goal_id=goal_id),
+        lambda one: {"Day": one.on, "Value": number(one.value), "Note": one.note},
+        "No readings.",
+    )
+
+
+@app.command()
+@remote
+def delete(session: Session, goal_id: Id) -> None:
+    """Delete a goal and its readings. Its tasks stay."""
+    session.client.goals.delete(goal_id)
+    session.out.result(None, f"Deleted goal {goal_id}")

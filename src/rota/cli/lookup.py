@@ -1,0 +1,82 @@
+"""Routines and moments, as people name them on a command line."""
+
+import re
+from datetime import datetime, time, timedelta, tzinfo
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rota import inputs
+from rota.clock import to_datetime, to_instant
+from rota.errors import InvalidBody, UnknownSchedule
+
+if TYPE_CHECKING:
+    from rota.api.schedules.v1.schedule_pb2 import Schedule
+    from rota.client import Client
+
+Routine = Annotated[str, typer.Argument(metavar="ROUTINE", help="Its id, key or label.")]
+
+_ROUTINE_PREFIX = "clawboo-routine:"
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_RECENT = re.compile(r"(today|yesterday)?\s*(?:(\d{1,2}):(\d\d)(?::(\d\d))?)?", re.ASCII)
+_DAYS_AGO = {"today": 0, "yesterday": 1}
+_MOST_NAMED = 5
+
+
+def short_id(schedule_id: str) -> str:
+    return schedule_id.removeprefix(_ROUTINE_PREFIX)
+
+
+def find_routine(client: "Client", name: str, workspace: str = "") -> "Schedule":
+    if name.startswith((_ROUTINE_PREFIX, "openclaw-gateway-cron:")):
+        return client.routines.get(name)
+    if _UUID.fullmatch(name):
+        try:
+            return client.routines.get(_ROUTINE_PREFIX + name)
+        except UnknownSchedule:
+            pass  # A key or a Gateway job's id may look the same.
+    by_key, by_label = [], []
+    for routine in client.routines.list(workspace_id=workspace):
+        if name and name in (routine.key, routine.source_schedule_id):
+            by_key.append(routine)
+        elif name and name.casefold() == routine.label.casefold():
+            by_label.append(routine)
+    found = by_key or by_label
+    if not found:
+        raise UnknownSchedule(f"No routine has the id, key or label {inputs.quoted(name)}")
+    if len(found) > 1:
+        some = ", ".join(f"{short_id(one.id)} in {one.workspace_id}" for one in found[:_MOST_NAMED])
+        raise InvalidBody(
+            f"{len(found)} routines are called {inputs.quoted(name)}; "
+            f"give an id or --workspace: {some}"
+        )
+    return client.routines.get(found[0].id)
+
+
+def read_moment(text: str, zone: tzinfo, now: int) -> int:
+    """A day alone means its end, and a time alone the last time that the clocks showed it."""
+    spelled = text.strip().lower()
+    if re.fullmatch(r"\d{12,14}", spelled, re.ASCII):
+        return int(spelled)
+    try:
+        if spelled and (recent := _RECENT.fullmatch(spelled)):
+            return _recent_moment(recent, to_datetime(now, zone))
+        moment = datetime.fromisoformat(spelled.upper())
+    except ValueError:
+        raise InvalidBody(
+            '--at must be like "02:00", "yesterday 02:00", "2031-04-11", "2031-04-11T02:00" or '
+            f"epoch milliseconds, not {inputs.quoted(text)}"
+        ) from None
+    if len(spelled) <= len("2031-04-11"):
+        moment = datetime.combine(moment, time.max)
+        return min(to_instant(moment.replace(tzinfo=zone)), now)
+    return to_instant(moment if moment.tzinfo else moment.replace(tzinfo=zone))
+
+
+def _recent_moment(recent: re.Match[str], now: datetime) -> int:
+    day, hour, minute, second = recent.groups()
+    clock = time(int(hour), int(minute), int(second or 0)) if hour else time.max
+    moment = datetime.combine(now, clock, now.tzinfo)
+    days_ago = _DAYS_AGO[day] if day else int(moment > now)
+    moment -= timedelta(days=days_ago)
+    return to_instant(moment if hour else min(moment, now))

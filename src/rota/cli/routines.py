@@ -1,0 +1,198 @@
+"""`rota routines`."""
+
+import json
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rota.cli.lookup import Routine, find_routine, short_id
+from rota.cli.output import warn, when
+from rota.cli.remote import Limit, Session, Workspace, changes, group, option, remote
+from rota.errors import InvalidBody
+
+if TYPE_CHECKING:
+    from rota.api.schedules.v1.schedule_pb2 import Schedule
+
+app = group("Work that fires on a cadence.")
+
+Spec = Annotated[str, typer.Argument(metavar="SPEC", help="Cron, every:<ms> or once@<time>.")]
+Agent = Annotated[str | None, option("File a task for this agent.", "ID")]
+Team = Annotated[str | None, option("Post to this team's chat.", "ID")]
+Label = Annotated[str | None, option("Its name, and the title of its tasks.")]
+Instructions = Annotated[str | None, option("What each fire asks for.")]
+Zone = Annotated[str | None, option("An IANA zone, such as Europe/Berlin.", "ZONE")]
+
+
+def _row(routine: "Schedule") -> dict[str, str]:
+    return {
+        "ID": routine.key or short_id(routine.id),
+        "Label": routine.label,
+        "For": routine.agent_id or f"team {routine.team_id}",
+        "Cadence": routine.cron_spec,
+        "Status": routine.status,
+        "Next": when(routine.next_run_at),
+    }
+
+
+def _target(agent: str | None, team: str | None) -> dict[str, str]:
+    if agent and team:
+        raise InvalidBody("Give --agent or --team, not both")
+    if agent:
+        return {"target": "agent", "agent_id": agent}
+    return {"target": "team", "team_id": team} if team else {}
+
+
+def _report(session: Session, verb: str, routine: "Schedule") -> None:
+    coming = f"; next fire {when(routine.next_run_at)}" if routine.next_run_at else ""
+    session.out.result(routine, f"{verb} routine {routine.key or short_id(routine.id)}{coming}")
+    if routine.warning:
+        warn(f"Warning: {routine.warning}")
+
+
+@app.command("list")
+@remote
+def list_routines(
+    session: Session,
+    agent: Annotated[str, option("Only this agent's.", "ID")] = "",
+    team: Annotated[str, option("Only this team's.", "ID")] = "",
+    status: Annotated[str, option("Only those that are idle, paused, error…", "STATUS")] = "",
+    workspace: Workspace = "",
+    limit: Limit = None,
+) -> None:
+    """List routines, and the jobs of a connected OpenClaw Gateway."""
+    routines = session.client.routines.list(
+        workspace_id=workspace, agent_id=agent, team_id=team, status=status, limit=limit
+    )
+    session.out.table(routines, _row, "No routines. Make one with: rota routines create SPEC")
+
+
+@app.command()
+@remote
+def show(session: Session, name: Routine, workspace: Workspace = "") -> None:
+    """Show one routine."""
+    from rota.wire_json import to_json
+
+    routine = find_routine(session.client, name, workspace)
+    policy = to_json(routine.policy)
+    facts = _row(routine) | {
+        "ID": routine.id,
+        "Key": routine.key,
+        "Last": when(routine.last_run_at),
+        "Zone": routine.time_zone,
+        "Workspace": routine.workspace_id,
+        "Policy": json.dumps(policy) if policy else "",
+        "Error": routine.last_error,
+        "Warning": routine.warning,
+    }
+    session.out.record(routine, facts, routine.description)
+
+
+@app.command()
+@remote
+def create(
+    session: Session,
+    spec: Spec,
+    agent: Agent = None,
+    team: Team = None,
+    label: Label = None,
+    instructions: Instructions = None,
+    time_zone: Zone = None,
+    key: Annotated[str, option("Creating the same key again replaces the routine.")] = "",
+) -> None:
+    """Create a routine. `rota apply` also sets policies and whole templates."""
+    if not (target := _target(agent, team)):
+        raise InvalidBody("Say whom it is for, with --agent or --team")
+    routine = session.client.routines.create(
+        cron_spec=spec,
+        target=target["target"],
+        agent_id=agent,
+        team_id=team,
+        label=label,
+        time_zone=time_zone,
+        key=key,
+        task_template={"description": instructions} if instructions else {},
+    )
+    _report(session, "Created", routine)
+
+
+@app.command()
+@remote
+def update(
+    session: Session,
+    name: Routine,
+    spec: Annotated[str | None, option("Its new cadence.", "SPEC")] = None,
+    agent: Agent = None,
+    team: Team = None,
+    label: Label = None,
+    instructions: Instructions = None,
+    time_zone: Zone = None,
+    workspace: Workspace = "",
+) -> None:
+    """Change a routine. An empty value clears its field."""
+    template = None if instructions is None else {"description": instructions or None}
+    fields = changes(
+        cron_spec=spec,
+        label=label,
+        time_zone=time_zone,
+        task_template=template,
+        **_target(agent, team),
+    )
+    routine = find_routine(session.client, name, workspace)
+    _report(session, "Updated", session.client.routines.update(routine.id, **fields))
+
+
+@app.command()
+@remote
+def pause(
+    session: Session,
+    name: Routine,
+    cancel: Annotated[bool, typer.Option("--cancel", help="Stop its current run too.")] = False,
+    workspace: Workspace = "",
+) -> None:
+    """Stop a routine from firing."""
+    routine = find_routine(session.client, name, workspace)
+    _report(session, "Paused", session.client.routines.pause(routine.id, cancel=cancel))
+
+
+@app.command()
+@remote
+def resume(session: Session, name: Routine, workspace: Workspace = "") -> None:
+    """Arm a paused or halted routine again."""
+    routine = find_routine(session.client, name, workspace)
+    _report(session, "Resumed", session.client.routines.resume(routine.id))
+
+
+@app.command()
+@remote
+def delete(session: Session, name: Routine, workspace: Workspace = "") -> None:
+    """Delete a routine and cancel its run. Its tasks and messages stay."""
+    routine = find_routine(session.client, name, workspace)
+    session.client.routines.delete(routine.id)
+    session.out.result(None, f"Deleted routine {routine.key or short_id(routine.id)}")
+
+
+@app.command()
+@remote
+def events(session: Session, name: Routine, workspace: Workspace = "", limit: Limit = 50) -> None:
+    """List who created, changed, paused and resumed a routine."""
+    routine = find_routine(session.client, name, workspace)
+    session.out.table(
+        session.client.routines.events(id=routine.id, limit=limit),
+        lambda one: {"At": when(one.at), "What": one.kind, "Who": one.actor, "Detail": one.detail},
+        "No events.",
+    )
+
+
+@app.command()
+@remote
+def preview(
+    session: Session,
+    spec: Spec,
+    time_zone: Zone = None,
+    count: Annotated[int, typer.Option(min=1, max=100, help="How many times.")] = 5,
+) -> None:
+    """Say what a cadence means, and when it would fire."""
+    coming = session.client.routines.preview(cron_spec=spec, time_zone=time_zone or "", count=count)
+    session.out.result(coming, "\n".join([coming.description, *map(when, coming.times)]))
+    if coming.warning:
+        warn(f"Warning: {coming.warning}")

@@ -1,0 +1,1 @@
+"""`rota agent run`: any command as an agent."""
