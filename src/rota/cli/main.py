@@ -2,7 +2,21 @@
 
 import typer
 
-from rota.cli import agent, agents, data, goals, inbox, keys, routines, runs, tasks, teams, up
+from rota.cli import (
+    agent,
+    agents,
+    apply,
+    data,
+    demo,
+    goals,
+    inbox,
+    keys,
+    routines,
+    runs,
+    tasks,
+    teams,
+    up,
+)
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -13,6 +27,7 @@ def rota() -> None:
 
 
 app.command(rich_help_panel="Operate")(up.up)
+app.command(rich_help_panel="Operate")(demo.demo)
 app.add_typer(keys.app, name="keys", rich_help_panel="Operate")
 app.command(rich_help_panel="Operate")(data.backup)
 app.command(rich_help_panel="Operate")(data.restore)
@@ -23,6 +38,7 @@ app.add_typer(teams.app, name="teams", rich_help_panel="Schedule")
 app.add_typer(agents.app, name="agents", rich_help_panel="Schedule")
 app.add_typer(routines.app, name="routines", rich_help_panel="Schedule")
 app.add_typer(runs.app, name="runs", rich_help_panel="Schedule")
+app.command(rich_help_panel="Schedule")(apply.apply)
 app.command(rich_help_panel="Schedule")(runs.why)
 app.add_typer(agent.app, name="agent", rich_help_panel="Work")
 app.add_typer(goals.app, name="goals", rich_help_panel="Work")

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import orjson
-from rota.wire_json import to_json
 
 from rota.api.schedules.v1.run_service_pb2 import CompleteRunRequest
 from rota.clock import SECOND, Clock, to_datetime
@@ -15,6 +14,7 @@ from rota.errors import InvalidBody
 from rota.inputs import MAX_BODY_BYTES
 from rota.outcomes import read_outcome
 from rota.webhooks import check_url
+from rota.wire_json import to_json
 from rota_firing.delivery.carrier import Parcel
 
 if TYPE_CHECKING:

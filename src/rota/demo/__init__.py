@@ -1,0 +1,1 @@
+"""`rota demo`: a throwaway stack with a small team at work."""

@@ -1,0 +1,1 @@
+"""`rota apply`: a YAML file of teams, agents and routines, and making a server match it."""

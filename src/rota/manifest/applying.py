@@ -1,0 +1,130 @@
+"""Carrying out a plan. Each step can be repeated, so an apply that stops is mended by another."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+
+from google.protobuf.json_format import ParseDict
+
+from rota.api.schedules.v1 import agent_service_pb2 as agents
+from rota.api.schedules.v1 import schedule_service_pb2 as schedules
+from rota.api.schedules.v1 import team_service_pb2 as teams
+from rota.client import Client
+from rota.errors import AlreadyExists, InvalidBody, UnknownSchedule
+from rota.inputs import MAX_BODY_BYTES
+from rota.manifest.planning import Change
+from rota.manifest.reading import IMPLIED, Entry
+
+BATCH = 500
+PARALLEL_CALLS = 8
+
+_INDEX = re.compile(r"schedules\[(\d+)\][.:]? ?")
+
+
+@contextmanager
+def _blaming(entry: Entry, field: str = "") -> Iterator[None]:
+    try:
+        yield
+    except (InvalidBody, AlreadyExists) as refusal:
+        raise _at_its_line(entry, str(refusal), field) from None
+
+
+def _at_its_line(entry: Entry, cause: str, field: str = "") -> InvalidBody:
+    named = (name for name in entry.lines if cause.startswith(name))
+    return entry.mistake(cause, field or next(named, ""))
+
+
+def check_cadences(
+    client: Client, changes: Sequence[Change], advance: Callable[[int, int], None]
+) -> list[str]:
+    """Have the server read each new cadence before anything is written. Returns its warnings."""
+    cadences: dict[tuple[str, str], Entry] = {}
+    for change in changes:
+        if change.entry and change.differences.keys() & {"cronSpec", "timeZone"}:
+            fields = change.entry.fields
+            cadences.setdefault((fields["cronSpec"], fields.get("timeZone", "")), change.entry)
+
+    def check(cadence: tuple[str, str]) -> str:
+        entry = cadences[cadence]
+        with _blaming(entry, "cronSpec"):
+            preview = client.routines.preview(cron_spec=cadence[0], time_zone=cadence[1], count=1)
+        return preview.warning and str(entry.mistake(preview.warning, "cronSpec"))
+
+    warnings = []
+    with ThreadPoolExecutor(PARALLEL_CALLS) as pool:
+        for done, warning in enumerate(pool.map(check, cadences), start=1):
+            warnings.append(warning)
+            advance(done, len(cadences))
+    return list(filter(None, warnings))
+
+
+def apply_changes(client: Client, changes: Sequence[Change]) -> Iterator[tuple[Change, str]]:
+    """Yields each change once it is made, with the webhook secret that it produced, if any."""
+    routines = []
+    for change in changes:
+        if change.entry is None:
+            continue
+        if change.kind == "routine":
+            routines.append((change, change.entry))
+        else:
+            with _blaming(change.entry):
+                secret = _save_member(client, change, change.entry)
+            yield change, secret
+    for batch in _batches(routines):
+        _save_routines(client, batch)
+        yield from ((change, "") for change, _, _ in batch)
+
+    def delete(change: Change) -> tuple[Change, str]:
+        with suppress(UnknownSchedule):
+            client.routines.delete(change.schedule_id)
+        return change, ""
+
+    with ThreadPoolExecutor(PARALLEL_CALLS) as pool:
+        yield from pool.map(delete, [change for change in changes if change.action == "delete"])
+
+
+def _save_member(client: Client, change: Change, entry: Entry) -> str:
+    if change.action == "create":
+        fields = entry.fields | {"workspaceId": change.workspace}
+        if change.kind == "team":
+            client.call(ParseDict(fields, teams.CreateTeamRequest()), teams.CreateTeamResponse)
+            return ""
+        request = ParseDict(fields, agents.CreateAgentRequest())
+        return client.call(request, agents.CreateAgentResponse).webhook_secret
+    new = {name: value for name, (_, value) in change.differences.items()}
+    patch = {"id": change.name, change.kind: new, "updateMask": ",".join(new)}
+    if change.kind == "team":
+        client.call(ParseDict(patch, teams.UpdateTeamRequest()), teams.UpdateTeamResponse)
+        return ""
+    update = ParseDict(patch, agents.UpdateAgentRequest())
+    return client.call(update, agents.UpdateAgentResponse).webhook_secret
+
+
+Batch = list[tuple[Change, Entry, schedules.CreateScheduleRequest]]
+
+
+def _batches(routines: Sequence[tuple[Change, Entry]]) -> Iterator[Batch]:
+    batch: Batch = []
+    size = 0
+    for change, entry in routines:
+        request = ParseDict(IMPLIED | entry.fields, schedules.CreateScheduleRequest())
+        if batch and (len(batch) == BATCH or size + request.ByteSize() > MAX_BODY_BYTES // 2):
+            yield batch
+            batch, size = [], 0
+        batch.append((change, entry, request))
+        size += request.ByteSize()
+    if batch:
+        yield batch
+
+
+def _save_routines(client: Client, batch: Batch) -> None:
+    request = schedules.BatchCreateSchedulesRequest(schedules=[one for _, _, one in batch])
+    try:
+        client.call(request, schedules.BatchCreateSchedulesResponse)
+    except (InvalidBody, AlreadyExists) as refusal:
+        index = _INDEX.search(str(refusal))
+        if index is None and len(batch) > 1:
+            raise
+        _, entry, _ = batch[int(index[1]) if index else 0]
+        raise _at_its_line(entry, _INDEX.sub("", str(refusal), count=1)) from None

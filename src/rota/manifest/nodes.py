@@ -1,0 +1,159 @@
+"""YAML as nodes, which keep their line and their text as it was typed.
+
+No scalar is given a type here. The field that it is for decides, so `10:00` and `no` stay text.
+"""
+
+import json
+import math
+import re
+from typing import Any
+
+import yaml
+
+from rota.errors import InvalidBody
+from rota.inputs import MAX_NESTING, quoted
+from rota.wire_json import MAX_EXACT_INTEGER
+
+MAX_FILE_BYTES = 32 * 1024 * 1024
+# Aliases of aliases let a few lines stand for billions of values.
+MAX_VALUES = 5_000_000
+
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_NULLS = ("", "~", "null", "Null", "NULL")
+_NUMBER = re.compile(r"-?(0|[1-9]\d{0,15})(\.\d+)?", re.ASCII)
+_QUOTE_IT = '; put quotes around a value that starts with * or @, or holds ": "'
+
+
+class Mistake(InvalidBody):
+    """Something wrong at one line of the file."""
+
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(f"line {line}: {cause}")
+
+
+def line_of(node: yaml.Node) -> int:
+    return int(node.start_mark.line) + 1
+
+
+def documents(source: bytes) -> list[yaml.Node]:
+    if len(source) > MAX_FILE_BYTES:
+        raise InvalidBody("it is larger than the limit of 32 MB")
+    try:
+        _check_size(source)
+        return [node for node in yaml.compose_all(source, _LOADER) if not is_null(node)]
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_mistake(error) from None
+    except yaml.reader.ReaderError as error:
+        line = source.count(b"\n", 0, error.position) + 1
+        raise Mistake(line, f"{error.reason}; save the file as UTF-8 text") from None
+
+
+def _check_size(source: bytes) -> None:
+    """Count the values as if each alias were written out, before anything recurses into them."""
+    sizes: dict[str, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    total = 0
+    for event in yaml.parse(source, _LOADER):
+        line = event.start_mark.line + 1 if event.start_mark else 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, total))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor or ""] = total - before
+        elif isinstance(event, yaml.AliasEvent):
+            if any(anchor == event.anchor for anchor, _ in opened):
+                raise Mistake(line, f"*{event.anchor} is inside the value that it names")
+            total += sizes.get(event.anchor or "", 0)
+        total += 1
+        if len(opened) > MAX_NESTING:
+            raise Mistake(line, f"this is nested more than {MAX_NESTING} levels deep")
+        if total > MAX_VALUES:
+            raise Mistake(line, f"the file holds more than the limit of {MAX_VALUES:,} values")
+
+
+def _syntax_mistake(error: yaml.MarkedYAMLError) -> Mistake:
+    cause = ", ".join(filter(None, [error.context, error.problem]))
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    if error.context_mark and error.context_mark.line + 1 != line:
+        cause += f" (in what starts on line {error.context_mark.line + 1})"
+    if any(sign in cause for sign in ("alias", "cannot start any token", "mapping values")):
+        cause += f"{_QUOTE_IT}, and indent with spaces"
+    return Mistake(line, cause)
+
+
+def is_null(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style and node.value in _NULLS
+
+
+def text(name: str, node: yaml.Node) -> str:
+    if not isinstance(node, yaml.ScalarNode):
+        raise Mistake(line_of(node), f"{name} must be text; put quotes around it")
+    if node.tag.startswith("!"):
+        raise Mistake(line_of(node), f"{name} starts with !; put quotes around it")
+    if "\0" in node.value:
+        raise Mistake(line_of(node), f"{name} holds a NUL character")
+    return str(node.value)
+
+
+def integer(name: str, node: yaml.Node, bits: int) -> int:
+    typed = text(name, node).strip()
+    if not re.fullmatch(r"[-+]?\d(_?\d){0,18}", typed, re.ASCII):
+        raise Mistake(line_of(node), f"{name} must be a whole number, not {quoted(typed)}")
+    if abs(int(typed)) >= 2 ** (bits - 1):
+        raise Mistake(line_of(node), f"{name} is too large")
+    return int(typed)
+
+
+def boolean(name: str, node: yaml.Node) -> bool:
+    typed = text(name, node).strip().lower()
+    if typed not in ("true", "yes", "on", "false", "no", "off"):
+        raise Mistake(line_of(node), f"{name} must be true or false, not {quoted(typed)}")
+    return typed in ("true", "yes", "on")
+
+
+def items(name: str, node: yaml.Node) -> list[yaml.Node]:
+    if is_null(node):
+        return []
+    if not isinstance(node, yaml.SequenceNode):
+        raise Mistake(line_of(node), f'{name} must be a list, each item starting with "- "')
+    return list(node.value)
+
+
+def pairs(name: str, node: yaml.Node) -> dict[str, tuple[int, yaml.Node]]:
+    """Each key's line and value, with `<<` merged in."""
+    if not isinstance(node, yaml.MappingNode):
+        raise Mistake(line_of(node), f'{name} must hold fields, each written "name: value"')
+    own: dict[str, tuple[int, yaml.Node]] = {}
+    merged: dict[str, tuple[int, yaml.Node]] = {}
+    for key_node, value in node.value:
+        key = text("a field's name", key_node)
+        if key == "<<" and not key_node.style:
+            for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                merged = pairs("<<", source) | merged
+        elif key in own:
+            raise Mistake(line_of(key_node), f"{key} is already given on line {own[key][0]}")
+        else:
+            own[key] = (line_of(key_node), value)
+    return merged | own
+
+
+def free_value(name: str, node: yaml.Node, depth: int = 0) -> Any:
+    """Where no field gives a type: unquoted null, true, false and plain numbers, else text."""
+    if depth > MAX_NESTING:
+        raise Mistake(line_of(node), f"{name} is nested more than {MAX_NESTING} levels deep")
+    if isinstance(node, yaml.SequenceNode):
+        return [free_value(name, item, depth + 1) for item in node.value]
+    if isinstance(node, yaml.MappingNode):
+        inner = pairs(name, node).items()
+        return {key: free_value(key, value, depth + 1) for key, (_, value) in inner}
+    typed = text(name, node)
+    if is_null(node):
+        return None
+    if isinstance(node, yaml.ScalarNode) and node.style:
+        return typed
+    if typed.lower() in ("true", "false"):
+        return typed.lower() == "true"
+    # A long numeric id would lose digits as a JSON number.
+    if _NUMBER.fullmatch(typed) and math.fabs(float(typed)) <= MAX_EXACT_INTEGER:
+        return json.loads(typed)
+    return typed

@@ -1,0 +1,180 @@
+"""What would have to change on the server to match the file. Nothing is written here."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from rota.api.schedules.v1 import schedule_service_pb2 as schedules
+from rota.client import Client
+from rota.errors import Forbidden, Unavailable
+from rota.manifest.reading import IMPLIED, Entry
+from rota.wire_json import to_json
+
+Fields = dict[str, Any]
+
+_ROUTINE_FIELDS = ("cronSpec", "label", "target", "timeZone", "policy", "taskTemplate")
+_NESTED = ("policy", "taskTemplate")
+
+
+@dataclass(frozen=True)
+class Change:
+    # `create`, `update`, `delete`, or `keep` when there is nothing to do.
+    action: str
+    kind: str
+    name: str
+    workspace: str
+    entry: Entry | None = None
+    # The old and new value of each field that differs.
+    differences: dict[str, tuple[Any, Any]] = field(default_factory=dict)
+    schedule_id: str = ""
+
+
+class Planner:
+    def __init__(self, client: Client, workspace: str) -> None:
+        self._client = client
+        self._stored = {
+            "team": {one.id: to_json(one) for one in client.teams.list(include_archived=True)},
+            "agent": {one.id: to_json(one) for one in client.agents.list(include_archived=True)},
+        }
+        self._fallback = workspace or self._own_workspace()
+        # The teams and agents of the file, as they will be.
+        self._planned: dict[str, dict[str, Fields]] = {"team": {}, "agent": {}}
+
+    def plan(self, manifest: dict[str, list[Entry]], prune: bool) -> list[Change]:
+        roster = [*manifest.get("teams", []), *manifest.get("agents", [])]
+        changes = [self._roster_change(entry) for entry in roster]
+        routines = [(self._workspace_of(entry), entry) for entry in manifest.get("routines", [])]
+        workspaces = {change.workspace for change in changes} | {name for name, _ in routines}
+        stored = dict(self._keyed_routines(workspaces or {self._fallback}))
+        default_zone = self._default_zone() if routines else ""
+        seen: dict[tuple[str, str], Entry] = {}
+        for workspace, entry in routines:
+            first = seen.setdefault((workspace, entry.name), entry)
+            if first is not entry:
+                raise entry.mistake(f"its key is already used on line {first.line}", "key")
+            current = stored.pop((workspace, entry.name), None)
+            changes.append(_routine_change(entry, workspace, current, default_zone))
+        if prune:
+            changes += [
+                Change("delete", "routine", key, workspace, schedule_id=routine["id"])
+                for (workspace, key), routine in stored.items()
+            ]
+        return changes
+
+    def _own_workspace(self) -> str:
+        """A key bound to another workspace may not name `default`, and sees only its own."""
+        try:
+            list(self._client.teams.list(workspace_id="default", limit=1))
+        except Forbidden:
+            visible = [*self._stored["team"].values(), *self._stored["agent"].values()]
+            return str(visible[0]["workspaceId"]) if visible else ""
+        return "default"
+
+    def _default_zone(self) -> str:
+        # No team has the id `none`, so the reply holds the zone and little else.
+        request = schedules.ListOccurrencesRequest(bounds="0,1", team_id="none", limit=1)
+        return self._client.call(request, schedules.ListOccurrencesResponse).time_zone
+
+    def _keyed_routines(self, workspaces: set[str]) -> Iterator[tuple[tuple[str, str], Fields]]:
+        for workspace in sorted(workspaces):
+            request = schedules.ListSchedulesRequest(
+                workspace_id=workspace, source=IMPLIED["source"], include_templates=True, limit=1000
+            )
+            for page in self._client.pages(request, schedules.ListSchedulesResponse):
+                # A source that failed lists nothing, which would read as "all are missing".
+                if not all(one.ok for one in page.sources if one.source_id == IMPLIED["source"]):
+                    raise Unavailable("The server could not read its routines; try again")
+                yield from (
+                    ((workspace, one.key), to_json(one)) for one in page.schedules if one.key
+                )
+
+    def _named(self, entry: Entry, kind: str) -> Fields:
+        """The live team or agent that the entry points at."""
+        pointer = f"{kind}Id"
+        name = entry.fields[pointer]
+        record = self._planned[kind].get(name) or self._stored[kind].get(name)
+        if record is None or record.get("archived"):
+            state = "is archived" if record else "is neither in the file nor on the server"
+            raise entry.mistake(f'the {kind} "{name}" {state}', pointer)
+        return record
+
+    def _roster_change(self, entry: Entry) -> Change:
+        if entry.name in self._planned[entry.kind]:
+            raise entry.mistake("it is in the file twice", "id")
+        current = self._stored[entry.kind].get(entry.name, {})
+        if current.get("archived"):
+            raise entry.mistake("it is archived, and an id cannot be used again", "id")
+        team = self._named(entry, "team") if "teamId" in entry.fields else {}
+        workspace = _one_workspace(entry, current, team) or self._fallback
+        wanted = _defaults(entry) | entry.fields | {"workspaceId": workspace}
+        self._planned[entry.kind][entry.name] = wanted
+        return _change(entry, workspace, current, wanted)
+
+    def _workspace_of(self, routine: Entry) -> str:
+        kind = routine.fields.get("target", "agent")
+        if f"{kind}Id" not in routine.fields:
+            raise routine.mistake('it needs an agentId, or "target: team" and a teamId')
+        target = self._named(routine, kind)
+        if kind == "agent" and routine.fields.get("teamId") not in (None, target["teamId"]):
+            raise routine.mistake("its teamId is not its agent's team", "teamId")
+        return _one_workspace(routine, target)
+
+
+def _one_workspace(entry: Entry, *linked: Fields) -> str:
+    named = {record.get("workspaceId") or "" for record in (entry.fields, *linked)} - {""}
+    if len(named) > 1:
+        both = " and ".join(sorted(named))
+        raise entry.mistake(f"it cannot move or link between workspaces ({both})", "workspaceId")
+    return named.pop() if named else ""
+
+
+def _defaults(entry: Entry) -> Fields:
+    if entry.kind == "team":
+        return {"leaderAgentId": None}
+    delivery = "openclaw" if entry.fields.get("runtime", "").lower() == "openclaw" else "board"
+    return {
+        "teamId": None,
+        "runtime": "generic",
+        "delivery": delivery,
+        "webhookUrl": None,
+        "maxConcurrentRuns": 1,
+    }
+
+
+def _routine_change(entry: Entry, workspace: str, current: Fields | None, zone: str) -> Change:
+    wanted = {"target": "agent", "timeZone": zone} | entry.fields
+    compared = [*_ROUTINE_FIELDS, f"{wanted['target']}Id"]
+    spec = wanted["cronSpec"].lower()
+    if "timeZone" not in entry.fields and ("@tz:" in spec or spec.startswith("cron_tz=")):
+        compared.remove("timeZone")
+    return _change(entry, workspace, _flat(current or {}, compared), _flat(wanted, compared))
+
+
+def _flat(routine: Fields, names: list[str]) -> Fields:
+    flat = {name: routine[name] for name in names if name in routine and name not in _NESTED}
+    for name in _NESTED:
+        flat |= {f"{name}.{key}": value for key, value in routine.get(name, {}).items()}
+    return flat
+
+
+def _change(entry: Entry, workspace: str, current: Fields, wanted: Fields) -> Change:
+    names = {**wanted, **current} if entry.kind == "routine" else wanted
+    differences = {
+        name: (current.get(name), wanted.get(name))
+        for name in names
+        if name not in ("id", "workspaceId") and not _same(current.get(name), wanted.get(name))
+    }
+    action = "create" if not current else "update" if differences else "keep"
+    return Change(action, entry.kind, entry.name, workspace, entry, differences)
+
+
+def _same(old: Any, new: Any) -> bool:
+    """As JSON, where 1 is 1.0 but not true."""
+    if old != new:
+        return False
+    return old is None or isinstance(old, str) or _as_doubles(old) == _as_doubles(new)
+
+
+def _as_doubles(value: Any) -> str:
+    return json.dumps(json.loads(json.dumps(value), parse_int=float), sort_keys=True)

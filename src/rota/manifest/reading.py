@@ -1,0 +1,133 @@
+"""From the file's nodes to entries in the API's field names, typed by the API's own messages."""
+
+import difflib
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
+
+from rota import inputs
+from rota.api.schedules.v1.agent_service_pb2 import CreateAgentRequest
+from rota.api.schedules.v1.schedule_service_pb2 import CreateScheduleRequest
+from rota.api.schedules.v1.team_service_pb2 import CreateTeamRequest
+from rota.errors import InvalidBody
+from rota.manifest import nodes
+from rota.manifest.nodes import Mistake
+
+IMPLIED = {"source": "clawboo-routine", "domain": "team-task"}
+
+# For each list: what an item is called, its message, and the fields that it must have.
+_LISTS: dict[str, tuple[str, Any, tuple[str, ...]]] = {
+    "teams": ("team", CreateTeamRequest.DESCRIPTOR, ("id", "name")),
+    "agents": ("agent", CreateAgentRequest.DESCRIPTOR, ("id", "name")),
+    "routines": ("routine", CreateScheduleRequest.DESCRIPTOR, ("key", "cronSpec")),
+}
+_NOT_IN_A_FILE = ("requestId", "teamTaskId", "payload", "tenantId")
+_TEMPLATE_TEXT = ("title", "description", "goalId", "projectId")
+_VOCABULARIES = {
+    "source": (IMPLIED["source"],),
+    "domain": (IMPLIED["domain"],),
+    "target": ("agent", "team"),
+    "delivery": ("board", "pull", "webhook", "openclaw"),
+    "catchUp": ("once", "all", "skip"),
+    "overlap": ("skip", "queue"),
+}
+_PROSE = ("name", "label")
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: str
+    line: int
+    fields: dict[str, Any]
+    lines: dict[str, int]
+
+    @property
+    def name(self) -> str:
+        return str(self.fields["key" if self.kind == "routine" else "id"])
+
+    def mistake(self, cause: str, field: str = "") -> Mistake:
+        return Mistake(self.lines.get(field, self.line), f"{self.kind} {self.name}: {cause}")
+
+
+def read_manifest(source: bytes) -> dict[str, list[Entry]]:
+    """The entries of each list that the file has."""
+    manifest: dict[str, list[Entry]] = {}
+    for document in nodes.documents(source):
+        for name, (line, node) in nodes.pairs("the file", document).items():
+            if name in _LISTS:
+                entries = [_entry(item, *_LISTS[name]) for item in nodes.items(name, node)]
+                manifest.setdefault(name, []).extend(entries)
+            elif not name.startswith("x-"):
+                raise _unknown(line, name, _LISTS)
+    if not manifest:
+        raise InvalidBody("it has no list of teams, agents or routines")
+    return manifest
+
+
+def _entry(node: yaml.Node, kind: str, message: Descriptor, required: tuple[str, ...]) -> Entry:
+    fields = _fields(f"each {kind}", node, message)
+    for name in required:
+        if name not in fields:
+            raise Mistake(nodes.line_of(node), f"this {kind} has no {name}")
+    lines = {name: line for name, (line, _) in nodes.pairs(kind, node).items()}
+    return Entry(kind, nodes.line_of(node), fields, lines)
+
+
+def _fields(name: str, node: yaml.Node, message: Descriptor) -> dict[str, Any]:
+    known = {one.json_name: one for one in message.fields if one.json_name not in _NOT_IN_A_FILE}
+    fields = {}
+    for key, (line, value_node) in nodes.pairs(name, node).items():
+        if key not in known:
+            raise _unknown(line, key, known)
+        if not nodes.is_null(value_node) and (value := _value(value_node, known[key])) != "":
+            fields[key] = value
+    return fields
+
+
+def _value(node: yaml.Node, field: FieldDescriptor) -> Any:
+    name = field.json_name
+    if name == "taskTemplate":
+        return _template(node)
+    if field.message_type is not None:
+        return _fields(name, node, field.message_type)
+    if field.type == field.TYPE_BOOL:
+        return nodes.boolean(name, node)
+    if field.type != field.TYPE_STRING:
+        return nodes.integer(name, node, bits=32 if field.type == field.TYPE_INT32 else 64)
+    typed = nodes.text(name, node)
+    try:
+        return _canonical(name, typed) if typed.strip() else ""
+    except InvalidBody as refusal:
+        raise Mistake(nodes.line_of(node), str(refusal)) from None
+
+
+def _canonical(name: str, typed: str) -> str:
+    """As the server would store it, so that a second apply sees no change."""
+    if name in _VOCABULARIES:
+        return inputs.word(name, typed, _VOCABULARIES[name])
+    if name == "timeZone":
+        return inputs.zone_name(name, typed)
+    return inputs.title(name, typed) if name in _PROSE else typed.strip()
+
+
+def _template(node: yaml.Node) -> dict[str, Any]:
+    template: dict[str, Any] = {}
+    for key, (_, value) in nodes.pairs("taskTemplate", node).items():
+        if nodes.is_null(value):
+            continue
+        if key in _TEMPLATE_TEXT:
+            template[key] = nodes.text(key, value)
+        elif key == "priority":
+            template[key] = nodes.integer(key, value, bits=32)
+        else:
+            template[key] = nodes.free_value(key, value)
+    return template
+
+
+def _unknown(line: int, name: str, known: Collection[str]) -> Mistake:
+    close = difflib.get_close_matches(name, known, n=1)
+    advice = f"did you mean {close[0]}?" if close else f"the fields are {', '.join(known)}"
+    return Mistake(line, f"unknown field {inputs.quoted(name)}; {advice}")
