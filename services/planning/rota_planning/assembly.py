@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import grpc
 
+from rota.api.planning.v1.commitment_service_pb2_grpc import add_CommitmentServiceServicer_to_server
 from rota.api.planning.v1.goal_service_pb2_grpc import add_GoalServiceServicer_to_server
 from rota.api.planning.v1.run_work_service_pb2_grpc import add_RunWorkServiceServicer_to_server
 from rota.api.planning.v1.sweep_service_pb2_grpc import add_SweepServiceServicer_to_server
@@ -14,6 +15,10 @@ from rota.rpc.peers import Peer
 from rota.rpc.server import Service
 from rota.settings import Settings
 from rota.storage.migrate import open_database
+from rota_planning.commitments.actions import Actions
+from rota_planning.commitments.feeds import Feeds
+from rota_planning.commitments.servicer import CommitmentServicer
+from rota_planning.commitments.settler import Settler
 from rota_planning.goals.servicer import GoalServicer
 from rota_planning.postman import Postman
 from rota_planning.runs.servicer import RunWorkServicer
@@ -35,13 +40,18 @@ async def assemble(settings: Settings, clock: Clock = system_clock) -> AsyncIter
         sources = Sources(settings, clock)
         sweeper = Sweeper(database, postman, sources, settings, clock)
         opened.push_async_callback(sweeper.close)
+        feeds = Feeds(database, settings, clock)
+        opened.push_async_callback(feeds.close)
+        settler = Settler(database, postman, feeds, clock)
 
         def add_servicers(server: grpc.aio.Server) -> None:
             goals = GoalServicer(database, postman, sources, settings.time_zone, clock)
             add_GoalServiceServicer_to_server(goals, server)
             add_TaskServiceServicer_to_server(TaskServicer(database, clock), server)
             add_RunWorkServiceServicer_to_server(RunWorkServicer(database, postman, clock), server)
-            sweeps = SweepServicer(sweeper, clock)  # type: ignore[abstract]
-            add_SweepServiceServicer_to_server(sweeps, server)
+            add_SweepServiceServicer_to_server(SweepServicer(sweeper, settler, clock), server)
+            actions = Actions(feeds, settings.time_zone, clock)
+            commitments = CommitmentServicer(database, postman, actions, settler, clock)
+            add_CommitmentServiceServicer_to_server(commitments, server)
 
         yield Service(add_servicers, loops=[postman.run])

@@ -1,0 +1,1 @@
+"""Commitments: what must happen on a schedule, with proof."""

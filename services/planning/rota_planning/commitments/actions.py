@@ -1,0 +1,107 @@
+"""What callers do to commitments. Each method is one transaction."""
+
+from collections.abc import Callable
+from datetime import date
+
+from sqlalchemy import Connection
+
+from rota import inputs
+from rota.api.planning.v1.commitment_pb2 import Commitment, Occurrence
+from rota.clock import Clock
+from rota.errors import InvalidBody
+from rota.ids import new_id
+from rota.patches import Patch
+from rota_planning.commitments import rows, store
+from rota_planning.commitments.books import OpenBook
+from rota_planning.commitments.feeds import Feeds
+from rota_planning.commitments.records import to_commitment, to_occurrence
+from rota_planning.commitments.rules import changes, periods
+from rota_planning.commitments.rules.model import Book
+from rota_planning.commitments.rules.terms import patched, read_terms
+from rota_planning.commitments.tables import CommitmentRow
+from rota_planning.tables import requests
+
+
+def _naming(sent: Commitment) -> rows.Columns:
+    return {
+        "title": inputs.title("title", sent.title),
+        "project_id": inputs.optional_id("projectId", sent.project_id),
+    }
+
+
+class Actions:
+    """A `workspace` is the one that the caller's key is bound to, or None."""
+
+    def __init__(self, feeds: Feeds, default_zone: str, clock: Clock) -> None:
+        self._feeds = feeds
+        self._default_zone = default_zone
+        self._clock = clock
+
+    def create(self, connection: Connection, sent: Commitment, request_id: str) -> Commitment:
+        now = self._clock()
+
+        def act() -> Commitment:
+            naming = _naming(sent)
+            feeds = self._feeds.keys_for(sent.workspace_id)
+            terms = read_terms(sent, self._default_zone, feeds, now)
+            book = Book(terms, periods.first_due_on(terms, terms.starts_on))
+            identity = {"id": new_id(), "workspace_id": sent.workspace_id}
+            fresh = {"created_at": now, "updated_at": now, "outage_alerted": False}
+            # It is first judged by a tick or a look, which reads its feeds beforehand.
+            unjudged = rows.book_columns(book, now) | {"streak": 0, "best": 0}
+            store.add(connection, {**identity, **naming, **fresh, **unjudged})
+            return to_commitment(store.get(connection, identity["id"], None))
+
+        return requests.once(connection, sent.workspace_id, request_id, Commitment, now, act)
+
+    def update(
+        self,
+        connection: Connection,
+        commitment_id: str,
+        workspace: str | None,
+        sent: Commitment,
+        patch: Patch,
+    ) -> Commitment:
+        row, now = _running(connection, commitment_id, workspace), self._clock()
+        merged = patched(to_commitment(row), sent, patch)
+        opened = self._open(connection, row, now)
+        feeds = self._feeds.keys_for(row.workspace_id)
+        terms = read_terms(merged, self._default_zone, feeds, now, opened.book.terms)
+        if terms != opened.book.terms:
+            changes.revise(opened.book, terms, now)
+            opened.judge()
+        opened.save(**_naming(merged), updated_at=now)
+        return to_commitment(store.get(connection, row.id, None))
+
+    def archive(self, connection: Connection, commitment_id: str, workspace: str | None) -> None:
+        row, now = store.get(connection, commitment_id, workspace, lock=True), self._clock()
+        if row.archived_at is None:
+            opened = self._open(connection, row, now)
+            opened.save(archived_at=now, updated_at=now, check_at=None, awaited_feeds=None)
+
+    def change_occurrence(
+        self,
+        connection: Connection,
+        commitment_id: str,
+        workspace: str | None,
+        due_on: date,
+        change: Callable[[Book], None],
+    ) -> Occurrence:
+        row = _running(connection, commitment_id, workspace)
+        opened = self._open(connection, row, self._clock(), due_on)
+        change(opened.book)
+        opened.judge()
+        opened.save()
+        return to_occurrence(row, opened.book.occurrences[due_on])
+
+    def _open(
+        self, connection: Connection, row: CommitmentRow, now: int, including: date | None = None
+    ) -> OpenBook:
+        return OpenBook(connection, row, self._feeds.keys_for(row.workspace_id), now, including)
+
+
+def _running(connection: Connection, commitment_id: str, workspace: str | None) -> CommitmentRow:
+    row = store.get(connection, commitment_id, workspace, lock=True)
+    if row.archived_at is not None:
+        raise InvalidBody("The commitment is archived, so it can no longer change")
+    return row

@@ -1,0 +1,81 @@
+"""Terms and occurrences between their rows and the rules' classes."""
+
+from collections.abc import Iterable
+from datetime import date
+from typing import Any
+
+import orjson
+from pydantic import TypeAdapter
+
+from rota_planning.commitments.rules import judging, periods
+from rota_planning.commitments.rules.model import Book, Duty, Item, Occurrence, Terms
+from rota_planning.commitments.tables import CommitmentRow, OccurrenceRow
+
+Columns = dict[str, Any]
+
+FOREVER = 2**63 - 1
+
+_TERMS = TypeAdapter(Terms)
+_DUTIES = TypeAdapter(list[Duty])
+
+
+def terms_of(row: CommitmentRow) -> Terms:
+    return _TERMS.validate_json(row.terms)
+
+
+def is_due(row: CommitmentRow, now: int) -> bool:
+    return row.check_at is not None and row.check_at <= now
+
+
+def feeds_to_read(row: CommitmentRow, now: int) -> set[str]:
+    """When it is due a new period may open, and that awaits all of its feeds."""
+    upcoming = orjson.loads(row.feeds) if is_due(row, now) else []
+    return {*upcoming, *orjson.loads(row.awaited_feeds or "[]")}
+
+
+def _feeds_among(items: Iterable[Item]) -> str:
+    names = {item.source or "" for item in items if item.proof == "news_feed"}
+    return orjson.dumps(sorted(names)).decode()
+
+
+def book_columns(book: Book, now: int) -> Columns:
+    awaited = judging.awaited(book)
+    shown_from, shown_until = periods.shown_between(book)
+    return {
+        "terms": _TERMS.dump_json(book.terms).decode(),
+        "next_due_on": book.next_due_on.isoformat() if book.next_due_on else None,
+        "opens_from": book.opens_from,
+        "check_at": judging.next_check_at(book, now),
+        "feeds": _feeds_among(book.terms.items),
+        "awaited_feeds": _feeds_among(duty.item for duty in awaited) if awaited else None,
+        "shown_from": shown_from,
+        "shown_until": shown_until or FOREVER,
+    }
+
+
+def occurrence_of(row: OccurrenceRow) -> Occurrence:
+    return Occurrence(
+        due_on=date.fromisoformat(row.due_on),
+        opens_at=row.opens_at,
+        closes_at=row.closes_at,
+        duties=_DUTIES.validate_json(row.duties),
+        status=row.status,
+        excuse=row.excuse,
+        alerted=row.alerted,
+        review_until=row.review_until,
+    )
+
+
+def occurrence_columns(commitment_id: str, occurrence: Occurrence) -> Columns:
+    return {
+        "commitment_id": commitment_id,
+        "due_on": occurrence.due_on.isoformat(),
+        "status": occurrence.status,
+        "on_time": occurrence.on_time,
+        "opens_at": occurrence.opens_at,
+        "closes_at": occurrence.closes_at,
+        "review_until": occurrence.review_until,
+        "alerted": occurrence.alerted,
+        "excuse": occurrence.excuse,
+        "duties": _DUTIES.dump_json(occurrence.duties).decode(),
+    }

@@ -1,0 +1,1 @@
+"""Periods, deadlines, verdicts and streaks. Time and proof are passed in."""

@@ -1,0 +1,144 @@
+"""Bringing a commitment up to the present: opening periods, finding proof and giving verdicts."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from rota.clock import DAY, MINUTE
+from rota_planning.commitments.rules import periods
+from rota_planning.commitments.rules.model import Book, Duty, Occurrence, Proof
+
+REVIEW = DAY
+LOOK_FOR_PROOF_EVERY = 15 * MINUTE
+RETRY_UNKNOWN_EVERY = MINUTE
+NOTHING_OWED = "Every item was due before the commitment started"
+
+
+@dataclass(frozen=True, slots=True)
+class FeedState:
+    # When the last good read began. It vouches for every post published before then.
+    read_at: int | None = None
+    error: str | None = None
+    failing_since: int | None = None
+
+
+class Sources(Protocol):
+    """Proof from `start` up to but not including `end`, earliest first."""
+
+    def first_run(self, schedule_id: str, start: int, end: int) -> Proof | None: ...
+    def posts(self, feed: str, start: int, end: int) -> Sequence[Proof]: ...
+    def feed_state(self, feed: str) -> FeedState: ...
+
+
+def advance(book: Book, sources: Sources, now: int) -> None:
+    while (due_on := book.next_due_on) is not None and periods.opens_at(book, due_on) <= now:
+        occurrence = periods.plan(book, due_on)
+        if excused := book.occurrences.get(due_on):
+            occurrence.excuse = excused.excuse
+        occurrence.review_until = max(occurrence.closes_at, now) + REVIEW
+        book.occurrences[due_on] = occurrence
+        book.next_due_on = periods.first_due_on(book.terms, due_on + periods.ONE_DAY)
+    for occurrence in book.opened():
+        if occurrence.review_until is not None:
+            _review(occurrence, sources, now)
+        _judge(occurrence, now)
+
+
+def _review(occurrence: Occurrence, sources: Sources, now: int) -> None:
+    start, end = occurrence.opens_at, occurrence.closes_at
+    used = {duty.proof.post_id for duty in occurrence.duties if duty.proof}
+    for duty in sorted(occurrence.duties, key=lambda duty: duty.due_at):
+        source = duty.item.source
+        if not duty.owed or source is None:
+            continue
+        if duty.item.proof == "routine":
+            duty.proof = sources.first_run(source, start, end)
+            continue
+        unused = (post for post in sources.posts(source, start, end) if post.post_id not in used)
+        duty.proof = next(unused, None)
+        if duty.proof is not None:
+            used.add(duty.proof.post_id)
+            duty.source_error = None
+        elif duty.status != "late":
+            duty.source_error = _why_unknown(duty, sources.feed_state(source), now)
+    unknown = any(duty.source_error for duty in occurrence.duties)
+    if occurrence.review_until is not None and now >= occurrence.review_until and not unknown:
+        occurrence.review_until = None
+
+
+def _why_unknown(duty: Duty, feed: FeedState, now: int) -> str | None:
+    """Only a good read made after the deadline shows that no post came in time."""
+    if feed.read_at is not None and feed.read_at >= duty.due_at:
+        return None
+    if feed.error is not None:
+        return feed.error
+    if feed.read_at is None or now >= duty.due_at:
+        return f"The feed {duty.item.source} is yet to be read"
+    return None
+
+
+def _judge(occurrence: Occurrence, now: int) -> None:
+    for duty in occurrence.duties:
+        if duty.status != "skipped":
+            duty.status = _status_of(duty, now)
+    statuses = {duty.status for duty in occurrence.duties} - {"skipped"}
+    if not statuses:
+        occurrence.excuse = occurrence.excuse or NOTHING_OWED
+    if statuses == {"done"}:
+        occurrence.status = "met"
+    elif occurrence.excuse is not None:
+        occurrence.status = "excused"
+    elif "late" in statuses and (now >= occurrence.due_at or occurrence.status == "missed"):
+        occurrence.status = "missed"
+    else:
+        occurrence.status = "open"
+
+
+def _status_of(duty: Duty, now: int) -> str:
+    if duty.proof is not None:
+        return "done"
+    if duty.source_error is not None:
+        return "unknown"
+    # A replica whose clock is behind must not take a verdict back.
+    return "late" if now >= duty.due_at or duty.status == "late" else "open"
+
+
+def awaited(book: Book) -> list[Duty]:
+    """The duties that a run or a post could still prove."""
+    return [
+        duty
+        for occurrence in book.opened()
+        if occurrence.review_until is not None
+        for duty in occurrence.duties
+        if duty.owed and duty.item.source is not None
+    ]
+
+
+def next_check_at(book: Book, now: int) -> int | None:
+    """When time alone, or a look for proof, can next change the book."""
+    moments = [
+        duty.due_at
+        for occurrence in book.opened()
+        for duty in occurrence.duties
+        if duty.due_at > now and (duty.owed or occurrence.status == "open")
+    ]
+    if book.next_due_on is not None:
+        moments.append(periods.opens_at(book, book.next_due_on))
+    for duty in awaited(book):
+        undecided = duty.status == "unknown" and duty.due_at <= now
+        every = RETRY_UNKNOWN_EVERY if undecided else LOOK_FOR_PROOF_EVERY
+        # On a shared beat, so that commitments which watch one feed share its reads.
+        moments.append(now - now % every + every)
+    return min(moments, default=None)
+
+
+def streaks(statuses: Iterable[str]) -> tuple[int, int]:
+    """The present streak and the best, from every occurrence's status, oldest first."""
+    streak = best = 0
+    for status in statuses:
+        if status == "met":
+            streak += 1
+        elif status == "missed":
+            streak = 0
+        best = max(best, streak)
+    return streak, best

@@ -1,0 +1,142 @@
+"""CommitmentService."""
+
+from collections.abc import Callable
+from datetime import date
+from functools import partial
+
+from rota import inputs, paging
+from rota.api.planning.v1 import commitment_service_pb2 as api
+from rota.api.planning.v1.commitment_pb2 import Commitment, Occurrence
+from rota.api.planning.v1.commitment_service_pb2_grpc import CommitmentServiceServicer
+from rota.auth.caller import current_caller
+from rota.clock import Clock
+from rota.patches import Patch
+from rota.rpc.interceptor import Context
+from rota.storage.database import Database
+from rota_planning.commitments import store, today
+from rota_planning.commitments.actions import Actions
+from rota_planning.commitments.records import to_commitment, to_occurrence
+from rota_planning.commitments.rows import occurrence_of
+from rota_planning.commitments.rules import changes
+from rota_planning.commitments.rules.model import Book
+from rota_planning.commitments.rules.terms import read_day, read_evidence, writable_fields
+from rota_planning.commitments.settler import Settler
+from rota_planning.listing import Page
+from rota_planning.postman import Postman
+
+OccurrenceRequest = api.MarkItemDoneRequest | api.UndoItemRequest | api.ExcuseOccurrenceRequest
+
+
+def _selection(
+    request: api.ListCommitmentsRequest | api.GetTodayRequest,
+) -> tuple[Page, str | None, str | None]:
+    workspace = current_caller().workspace_filter(request.workspace_id)
+    return Page.asked_by(request, 1), workspace, inputs.optional_id("projectId", request.project_id)
+
+
+class CommitmentServicer(CommitmentServiceServicer):
+    def __init__(
+        self, database: Database, postman: Postman, actions: Actions, settler: Settler, clock: Clock
+    ) -> None:
+        self._database = database
+        self._postman = postman
+        self._actions = actions
+        self._settler = settler
+        self._clock = clock
+
+    async def ListCommitments(
+        self, request: api.ListCommitmentsRequest, _: Context
+    ) -> api.ListCommitmentsResponse:
+        asked, workspace, project_id = _selection(request)
+        rows, total = await self._database.read(
+            store.page, asked, workspace, project_id, archived=request.archived
+        )
+        items, token = paging.fill_page(rows, asked.limit, to_commitment, lambda row: [row.id])
+        return api.ListCommitmentsResponse(items=items, total=total, next_page_token=token)
+
+    async def GetToday(self, request: api.GetTodayRequest, _: Context) -> api.GetTodayResponse:
+        selection, now = _selection(request), self._clock()
+        rows, _total = await self._database.read(store.page, *selection, shown_at=now)
+        await self._settler.settle(rows)
+        return await self._database.read(today.view, *selection, now)
+
+    async def GetCommitment(
+        self, request: api.GetCommitmentRequest, _: Context
+    ) -> api.GetCommitmentResponse:
+        row = await self._database.read(
+            store.get, request.commitment_id, current_caller().workspace
+        )
+        return api.GetCommitmentResponse(commitment=to_commitment(row))
+
+    async def CreateCommitment(
+        self, request: api.CreateCommitmentRequest, _: Context
+    ) -> api.CreateCommitmentResponse:
+        workspace = current_caller().workspace_for_create(request.workspace_id)
+        sent = Commitment(workspace_id=workspace, **writable_fields(request))
+        created = await self._database.write(self._actions.create, sent, request.request_id)
+        return api.CreateCommitmentResponse(commitment=created)
+
+    async def UpdateCommitment(
+        self, request: api.UpdateCommitmentRequest, _: Context
+    ) -> api.UpdateCommitmentResponse:
+        updated = await self._postman.write(
+            self._actions.update,
+            request.commitment_id,
+            current_caller().workspace,
+            request.commitment,
+            Patch.of(request.commitment, request.update_mask),
+        )
+        return api.UpdateCommitmentResponse(commitment=updated)
+
+    async def DeleteCommitment(
+        self, request: api.DeleteCommitmentRequest, _: Context
+    ) -> api.DeleteCommitmentResponse:
+        workspace = current_caller().workspace
+        await self._postman.write(self._actions.archive, request.commitment_id, workspace)
+        return api.DeleteCommitmentResponse()
+
+    async def ListOccurrences(
+        self, request: api.ListOccurrencesRequest, _: Context
+    ) -> api.ListOccurrencesResponse:
+        asked = Page.asked_by(request, 1)
+        row = await self._database.read(
+            store.get, request.commitment_id, current_caller().workspace
+        )
+        await self._settler.settle([row])
+        found, total = await self._database.read(store.occurrence_page, row.id, asked)
+        items, token = paging.fill_page(
+            found,
+            asked.limit,
+            lambda one: to_occurrence(row, occurrence_of(one)),
+            lambda one: [one.due_on],
+        )
+        return api.ListOccurrencesResponse(items=items, total=total, next_page_token=token)
+
+    async def MarkItemDone(
+        self, request: api.MarkItemDoneRequest, _: Context
+    ) -> api.MarkItemDoneResponse:
+        proof = read_evidence(request.evidence, self._clock())
+        change = partial(changes.mark_done, index=request.index, proof=proof)
+        return api.MarkItemDoneResponse(occurrence=await self._change(request, change))
+
+    async def UndoItem(self, request: api.UndoItemRequest, _: Context) -> api.UndoItemResponse:
+        change = partial(changes.undo, index=request.index)
+        return api.UndoItemResponse(occurrence=await self._change(request, change))
+
+    async def ExcuseOccurrence(
+        self, request: api.ExcuseOccurrenceRequest, _: Context
+    ) -> api.ExcuseOccurrenceResponse:
+        change = partial(changes.excuse, reason=inputs.title("reason", request.reason))
+        return api.ExcuseOccurrenceResponse(occurrence=await self._change(request, change))
+
+    async def _change(
+        self, request: OccurrenceRequest, change: Callable[[Book, date], None]
+    ) -> Occurrence:
+        due_on = read_day("dueOn", request.due_on)
+        return await self._postman.write(
+            self._actions.change_occurrence,
+            request.commitment_id,
+            current_caller().workspace,
+            due_on,
+            lambda book: change(book, due_on),
+        )

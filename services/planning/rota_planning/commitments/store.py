@@ -1,0 +1,125 @@
+"""The SQL of commitments and their occurrences."""
+
+from collections.abc import Collection, Sequence
+from datetime import date
+from typing import Any
+
+from sqlalchemy import Connection, Select, delete, func, insert, select, union, update
+
+from rota.errors import NotFound
+from rota.inputs import quoted
+from rota.storage.columns import all_as, first_as
+from rota.storage.sets import among, insert_rows
+from rota_planning import listing
+from rota_planning.commitments.rows import Columns
+from rota_planning.commitments.tables import CommitmentRow, OccurrenceRow, commitments, occurrences
+
+
+def get(
+    connection: Connection, commitment_id: str, workspace: str | None, *, lock: bool = False
+) -> CommitmentRow:
+    wanted = listing.matching(commitments, id=commitment_id, workspace_id=workspace)
+    query = select(commitments).where(*wanted)
+    row = first_as(CommitmentRow, connection.execute(query.with_for_update() if lock else query))
+    if row is None:
+        raise NotFound(f"Unknown commitment {quoted(commitment_id)}")
+    return row
+
+
+def lock_running(connection: Connection, ids: Collection[str]) -> Sequence[CommitmentRow]:
+    query = (
+        select(commitments)
+        .where(among(connection, commitments.c.id, ids), commitments.c.archived_at.is_(None))
+        .order_by(commitments.c.id)
+        .with_for_update()
+    )
+    return all_as(CommitmentRow, connection.execute(query))
+
+
+def due(connection: Connection, now: int, limit: int) -> Sequence[CommitmentRow]:
+    query = select(commitments).where(commitments.c.check_at <= now)
+    return all_as(CommitmentRow, connection.execute(query.order_by("check_at").limit(limit)))
+
+
+def page(
+    connection: Connection,
+    asked: listing.Page,
+    workspace: str | None,
+    project_id: str | None,
+    *,
+    archived: bool = False,
+    shown_at: int | None = None,
+) -> tuple[Sequence[CommitmentRow], int]:
+    column = commitments.c
+    wanted = listing.matching(commitments, workspace_id=workspace, project_id=project_id)
+    wanted.append(column.archived_at.is_not(None) if archived else column.archived_at.is_(None))
+    if shown_at is not None:
+        wanted += [column.shown_from <= shown_at, column.shown_until > shown_at]
+    return listing.fetch_page(connection, commitments, [wanted], ["id"], asked)
+
+
+def add(connection: Connection, columns: Columns) -> None:
+    connection.execute(insert(commitments).values(columns))
+
+
+def change(connection: Connection, commitment_id: str, columns: Columns) -> None:
+    connection.execute(update(commitments).where(commitments.c.id == commitment_id).values(columns))
+
+
+def _latest_opened(row: CommitmentRow, limit: int) -> Select[Any]:
+    query = select(occurrences).where(occurrences.c.commitment_id == row.id)
+    if row.next_due_on is not None:
+        query = query.where(occurrences.c.due_on < row.next_due_on)
+    return query.order_by(occurrences.c.due_on.desc()).limit(limit)
+
+
+def latest_opened(
+    connection: Connection, row: CommitmentRow, limit: int
+) -> Sequence[OccurrenceRow]:
+    """Newest first."""
+    return all_as(OccurrenceRow, connection.execute(_latest_opened(row, limit)))
+
+
+def changeable(
+    connection: Connection, row: CommitmentRow, also: date | None
+) -> Sequence[OccurrenceRow]:
+    """The last two that opened, those in review, those to come, and the one asked for."""
+    own = select(occurrences).where(occurrences.c.commitment_id == row.id)
+    parts = [
+        select(_latest_opened(row, 2).subquery()),
+        own.where(occurrences.c.review_until.is_not(None)),
+    ]
+    if row.next_due_on is not None:
+        parts.append(own.where(occurrences.c.due_on >= row.next_due_on))
+    if also is not None:
+        parts.append(own.where(occurrences.c.due_on == also.isoformat()))
+    return all_as(OccurrenceRow, connection.execute(union(*parts)))
+
+
+def replace_occurrences(
+    connection: Connection, commitment_id: str, old_days: Collection[str], new: Sequence[Columns]
+) -> None:
+    if old_days:
+        listed = among(connection, occurrences.c.due_on, old_days)
+        connection.execute(
+            delete(occurrences).where(occurrences.c.commitment_id == commitment_id, listed)
+        )
+    insert_rows(connection, occurrences, new)
+
+
+def statuses(connection: Connection, commitment_id: str) -> Sequence[str]:
+    query = select(occurrences.c.status).where(occurrences.c.commitment_id == commitment_id)
+    return connection.execute(query.order_by(occurrences.c.due_on)).scalars().all()
+
+
+def occurrence_page(
+    connection: Connection, commitment_id: str, asked: listing.Page
+) -> tuple[Sequence[OccurrenceRow], int]:
+    own = occurrences.c.commitment_id == commitment_id
+    query = select(occurrences).where(own).order_by(occurrences.c.due_on.desc())
+    if asked.after:
+        query = query.where(occurrences.c.due_on < asked.after[0])
+    rows = all_as(
+        OccurrenceRow, connection.execute(query.offset(asked.offset).limit(asked.limit + 1))
+    )
+    return rows, connection.execute(select(func.count()).where(own)).scalar_one()
