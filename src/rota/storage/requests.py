@@ -1,20 +1,22 @@
 """`requestId`: the first reply is stored with the change that it reports, and repeats get it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from typing import TypeVar
 
 from google.protobuf.message import Message
-from sqlalchemy import ColumnElement, Connection, Index, and_, delete, select, update
+from sqlalchemy import ColumnElement, Connection, Index, and_, delete, insert, select, update
 from sqlmodel import SQLModel
 
 from rota import inputs
 from rota.clock import DAY
 from rota.storage.columns import big_column, id_column, table_of
-from rota.storage.sets import upsert
+from rota.storage.sets import among, upsert
 
 KEPT_FOR = 7 * DAY
 
 Reply = TypeVar("Reply", bound=Message)
+# A workspace and a request id.
+Key = tuple[str, str]
 
 
 class RequestColumns(SQLModel):
@@ -61,6 +63,39 @@ class Requests:
         mine = self._matching(workspace_id, request_id, reply_type)
         stored = connection.execute(select(self._table.c.reply).where(mine)).scalar()
         return None if stored is None else reply_type.FromString(stored)
+
+    def recall_all(
+        self, connection: Connection, keys: Collection[Key], reply_type: type[Reply]
+    ) -> dict[Key, Reply]:
+        """With `remember_all`, for a caller whose own lock keeps repeats apart."""
+        if not keys:
+            return {}
+        table = self._table
+        query = select(table.c.workspace_id, table.c.request_id, table.c.reply).where(
+            among(connection, table.c.workspace_id, {workspace_id for workspace_id, _ in keys}),
+            table.c.kind == reply_type.DESCRIPTOR.full_name,
+            among(connection, table.c.request_id, {request_id for _, request_id in keys}),
+        )
+        return {
+            (row.workspace_id, row.request_id): reply_type.FromString(row.reply)
+            for row in connection.execute(query)
+        }
+
+    def remember_all(
+        self, connection: Connection, replies: Mapping[Key, Message], now: int
+    ) -> None:
+        rows = [
+            {
+                "workspace_id": workspace_id,
+                "kind": reply.DESCRIPTOR.full_name,
+                "request_id": request_id,
+                "reply": reply.SerializeToString(),
+                "created_at": now,
+            }
+            for (workspace_id, request_id), reply in replies.items()
+        ]
+        if rows:
+            connection.execute(insert(self._table), rows)
 
     def forget(
         self, connection: Connection, workspace_id: str, request_id: str, reply_type: type[Reply]

@@ -11,7 +11,18 @@ from operator import itemgetter
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, Table, Text, any_, cast, func, literal, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    Table,
+    Text,
+    any_,
+    cast,
+    func,
+    literal,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 Rows = Sequence[Mapping[str, Any]]
@@ -33,8 +44,17 @@ def among(
     packed = literal(_json(list(values)), Text)
     if is_postgres(connection):
         elements = func.json_array_elements_text(cast(packed, postgresql.JSON))
-        return column == any_(func.array(select(elements).scalar_subquery()))
+        return among_selected(connection, column, select(elements))
     return column.in_(select(func.json_each(packed).table_valued("value")))
+
+
+def among_selected(
+    connection: Connection, column: ColumnElement[Any], query: Select[Any]
+) -> ColumnElement[bool]:
+    """`column IN (query)`, in the form that runs the query first and then probes the index."""
+    if is_postgres(connection):
+        return column == any_(func.array(query.scalar_subquery()))
+    return column.in_(query)
 
 
 def insert_rows(connection: Connection, table: Table, rows: Rows) -> None:

@@ -1,0 +1,47 @@
+"""When each of firing's duties next has work, in one query that reads only the heads of indexes."""
+
+from sqlalchemy import ColumnElement, Connection, ScalarSelect, func, select
+
+from rota_schedules.ledger.effects import KINDS
+from rota_schedules.ledger.removal import BINDING_TIME
+from rota_schedules.ledger.tables import (
+    ABANDONING,
+    FILED,
+    FILING,
+    PENDING,
+    PUSHED,
+    READY,
+    agents,
+    outbox,
+    routines,
+    runs,
+)
+
+
+def _earliest(column: ColumnElement[int], *conditions: ColumnElement[bool]) -> ScalarSelect[int]:
+    return select(func.min(column)).where(*conditions).scalar_subquery()
+
+
+_TIMERS: dict[str, ColumnElement[int]] = {
+    "due": _earliest(routines.c.fire_at, routines.c.fire_at.is_not(None)),
+    "unfiled_agent": _earliest(runs.c.wake_at, FILING, runs.c.target == "agent"),
+    "unfiled_team": _earliest(runs.c.wake_at, FILING, runs.c.target == "team"),
+    "overdue": _earliest(runs.c.wake_at, FILED),
+    "abandoned": _earliest(agents.c.ready_since, ABANDONING),
+    "pushable": _earliest(agents.c.ready_since, READY, PUSHED, ~agents.c.archived),
+    "orphaned": _earliest(runs.c.carried_until, runs.c.carried_until.is_not(None)),
+    "stale_binding": _earliest(routines.c.created_at, PENDING) + BINDING_TIME,
+    **{kind.DESCRIPTOR.name: outbox.next_send_at(kind) for kind in KINDS},
+}
+_AGENDA = select(*(timer.label(name) for name, timer in _TIMERS.items()))
+
+
+def read_agenda(connection: Connection) -> dict[str, int]:
+    """The timers that are set, by name."""
+    row = connection.execute(_AGENDA).one()
+    return {name: at for name, at in zip(_TIMERS, row, strict=True) if at is not None}
+
+
+def count_overdue(connection: Connection, before: int) -> int:
+    query = select(func.count()).where(routines.c.fire_at <= before)
+    return connection.execute(query).scalar_one()

@@ -1,0 +1,125 @@
+"""Claiming due routines: one transaction accounts for their due times and re-arms them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import structlog
+from sqlalchemy import Connection, select, tuple_
+
+from rota import inputs
+from rota.clock import day_of
+from rota.storage.columns import all_as
+from rota.storage.sets import among, update_rows
+from rota_schedules.ledger.due import InFlight, Outage, Situation, decide
+from rota_schedules.ledger.endings import RUNS, halt
+from rota_schedules.ledger.fires import Fire, Lease, Start, start_runs
+from rota_schedules.ledger.passes import outages_since
+from rota_schedules.ledger.policy import policy_of
+from rota_schedules.ledger.routine_rows import cadence_of
+from rota_schedules.ledger.skips import Skip, record_skips
+from rota_schedules.ledger.tables import RUNNING, RoutineRow, outbox, routines, runs
+
+log = structlog.get_logger()
+
+# A due instant and a workspace.
+Place = tuple[int, str]
+
+
+class Claim(NamedTuple):
+    fires: list[Fire]
+    looked_at: int
+    # Where the next claim should start, so that others get a turn during one workspace's herd.
+    next_after: Place | None
+
+
+def claim_due(
+    connection: Connection, lease: Lease, after: Place | None, limit: int, now: int
+) -> Claim:
+    due = _lock_due(connection, after, limit, now)
+    if after and not due:
+        due = _lock_due(connection, None, limit, now)
+    if not due:
+        return Claim([], 0, None)
+    batch = _Batch(connection, due, now)
+    for routine in due:
+        try:
+            batch.plan(routine)
+        except Exception as error:
+            log.exception("routine_unreadable", schedule_id=routine.id)
+            cause = f"Its cadence or policy cannot be evaluated: {error}"
+            outbox.add(connection, [halt(connection, routine, cause, now)], now)
+    update_rows(connection, routines, batch.rearmed)
+    record_skips(connection, batch.skips, now)
+    RUNS.labels("skipped").inc(sum(skipped.size for _, skipped in batch.skips))
+    fires = start_runs(connection, batch.starts, lease, now).to_file
+    last = due[-1]
+    full = len(due) == limit
+    return Claim(fires, len(due), (last.fire_at or now, last.workspace_id) if full else None)
+
+
+def _lock_due(
+    connection: Connection, after: Place | None, limit: int, now: int
+) -> Sequence[RoutineRow]:
+    place = (routines.c.fire_at, routines.c.workspace_id)
+    query = select(routines).where(routines.c.fire_at <= now)
+    if after:
+        query = query.where(tuple_(*place) > after)
+    query = query.order_by(*place).limit(limit).with_for_update(skip_locked=True)
+    return all_as(RoutineRow, connection.execute(query))
+
+
+class _Batch:
+    """Gathers the plans of locked routines into sets of rows."""
+
+    def __init__(self, connection: Connection, due: Sequence[RoutineRow], now: int) -> None:
+        self._now = now
+        self._in_flight = _runs_in_flight(connection, [routine.id for routine in due])
+        earliest = min(routine.due_at or now for routine in due)
+        self._outages: Sequence[Outage] = outages_since(connection, earliest)
+        self.rearmed: list[dict[str, Any]] = []
+        self.skips: list[Skip] = []
+        self.starts: list[Start] = []
+
+    def plan(self, routine: RoutineRow) -> None:
+        routine_id, due_at, last_run_at = routine.id, routine.due_at, routine.last_run_at
+        assert due_at is not None, "the constraint due_has_a_timer"
+        cadence, policy = cadence_of(routine), policy_of(routine.policy)
+        jitter = policy.jitter_of(routine_id)
+        situation = Situation(
+            due_at,
+            self._now - jitter,
+            self._in_flight.get(routine_id),
+            self._has_spent(routine, policy.daily_budget_cents),
+            last_run_at,
+            self._outages,
+        )
+        plan = decide(cadence, policy, situation)
+        if plan.skipped:
+            self.skips.append((routine, plan.skipped))
+        if plan.fire is not None:
+            self.starts.append(Start(routine, plan.fire, plan.trigger))
+            last_run_at = self._now
+        self.rearmed.append(
+            {
+                "id": routine_id,
+                "due_at": plan.due_at,
+                "fire_at": None if plan.look_at is None else plan.look_at + jitter,
+                "held": plan.held,
+                "spent": plan.due_at is None and not cadence.recurring,
+                "last_run_at": last_run_at,
+            }
+        )
+
+    def _has_spent(self, routine: RoutineRow, budget: int | None) -> bool:
+        if budget is None or routine.cost_cents < budget:
+            return False
+        return routine.cost_day == day_of(self._now, inputs.zone(routine.time_zone)).isoformat()
+
+
+def _runs_in_flight(connection: Connection, routine_ids: Sequence[str]) -> dict[str, InFlight]:
+    query = select(runs.c.schedule_id, runs.c.fired_at, runs.c.phase)
+    query = query.where(RUNNING, among(connection, runs.c.schedule_id, routine_ids))
+    return {
+        run.schedule_id: InFlight(run.fired_at, run.phase == "filing")
+        for run in connection.execute(query)
+    }
