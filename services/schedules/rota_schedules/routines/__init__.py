@@ -1,0 +1,1 @@
+"""Routines: the schedules that Rota itself stores and fires."""

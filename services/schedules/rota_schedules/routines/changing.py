@@ -1,0 +1,172 @@
+"""What a request does to one routine. Each locks it first, and so waits for firing's claim."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sqlalchemy import Connection
+
+from rota import inputs
+from rota.api.schedules.v1.schedule_pb2 import Schedule
+from rota.api.schedules.v1.schedule_service_pb2 import SchedulePatch
+from rota.auth.caller import Caller
+from rota.errors import InvalidRoutineTarget, illegal_transition, unknown_schedule
+from rota.patches import Patch
+from rota_schedules.ledger import events, rules, skips
+from rota_schedules.ledger.endings import cancel_run_of
+from rota_schedules.ledger.fires import Lease, Start, start_runs
+from rota_schedules.ledger.recipients import Recipient, Recipients
+from rota_schedules.ledger.removal import remove_routine
+from rota_schedules.ledger.routine_rows import (
+    DISARMED,
+    armed_for,
+    cadence_of,
+    change_routine,
+    lock_routines,
+)
+from rota_schedules.ledger.tables import RoutineRow
+from rota_schedules.routines import records
+from rota_schedules.routines.definition import Definition, patched
+
+_JSON_NAMES = {
+    "cron_spec": "cronSpec",
+    "time_zone": "timeZone",
+    "label": "label",
+    "template": "taskTemplate",
+    "policy": "policy",
+    "agent_id": "agentId",
+    "team_id": "teamId",
+}
+
+
+def lock_visible(connection: Connection, routine_id: str, caller: Caller) -> RoutineRow:
+    routine = lock_routines(connection, [routine_id]).get(routine_id)
+    if routine is None or routine.state == "pending" or not caller.may_see(routine.workspace_id):
+        raise unknown_schedule(rules.public_id(routine_id))
+    return routine
+
+
+def definition_of(routine: RoutineRow) -> Definition:
+    return Definition(*(getattr(routine, name) for name in Definition.__slots__))
+
+
+def reachable_target(
+    recipients: Recipients, definition: Definition, allowed: Callable[[str], bool]
+) -> Recipient:
+    """A team or agent in a workspace that is not `allowed` is as unknown as one that is absent."""
+    recipient = recipients.find(definition.agent_id, definition.team_id)
+    if recipient is None or not allowed(recipient.workspace_id):
+        kind = "agent" if definition.agent_id else "team"
+        name = inputs.quoted(definition.agent_id or definition.team_id or "")
+        raise InvalidRoutineTarget(f"There is no {kind} {name} in this workspace.")
+    return recipient
+
+
+def check_target(recipient: Recipient, definition: Definition, team_id: str | None) -> None:
+    if recipient.archived:
+        raise InvalidRoutineTarget(
+            recipient.obstacle("agent" if definition.agent_id else "team") or ""
+        )
+    if team_id not in (None, recipient.team_id):
+        raise InvalidRoutineTarget(f'"{recipient.name}" is not on that team.')
+
+
+def cadence_columns(
+    definition: Definition, routine_id: str, anchor: int, now: int
+) -> dict[str, Any]:
+    """Those of a routine that is armed with a cadence new to it."""
+    cadence = definition.cadence(anchor)
+    due_at = rules.first_due(cadence, now)
+    return {
+        "anchor_at": anchor,
+        "cadence_since": now,
+        "warning": rules.cadence_warning(cadence, due_at),
+        "spent": due_at is None and not cadence.recurring,
+        **armed_for(due_at, routine_id, definition.policy),
+    }
+
+
+def redefine(
+    connection: Connection, routine: RoutineRow, new: Definition, actor: str, now: int
+) -> None:
+    changed = [name for name in _JSON_NAMES if getattr(routine, name) != getattr(new, name)]
+    if not changed:
+        return
+    values = new.columns()
+    if "cron_spec" in changed or "time_zone" in changed:
+        skips.skip_what_has_passed(connection, routine, now)
+        anchor = now if "cron_spec" in changed else routine.anchor_at
+        values |= cadence_columns(new, routine.id, anchor, now)
+        if routine.state != "armed":
+            values |= DISARMED
+    elif "policy" in changed:
+        values |= armed_for(routine.due_at, routine.id, new.policy)
+    change_routine(connection, routine.id, **values)
+    detail = ", ".join(_JSON_NAMES[name] for name in changed)
+    events.record(connection, [routine.id], "changed", actor, now, detail)
+
+
+def change(
+    connection: Connection,
+    routine_id: str,
+    values: SchedulePatch,
+    patch: Patch,
+    default_zone: str,
+    caller: Caller,
+    now: int,
+) -> Schedule:
+    routine = lock_visible(connection, routine_id, caller)
+    own_team = _recipient_of(connection, routine).team_id
+    new = patched(definition_of(routine), own_team, values, patch, default_zone)
+    if not patch.fields.isdisjoint(("target", "agent_id", "team_id")):
+        recipients = Recipients(connection, [(new.agent_id, new.team_id)])
+        recipient = reachable_target(recipients, new, routine.workspace_id.__eq__)
+        sent_team = values.team_id.strip() if "team_id" in patch else ""
+        check_target(recipient, new, sent_team or None)
+    redefine(connection, routine, new, caller.name, now)
+    return records.read_one(connection, routine_id, caller)
+
+
+def pause(
+    connection: Connection, routine_id: str, cancel: bool, caller: Caller, now: int
+) -> Schedule:
+    routine = lock_visible(connection, routine_id, caller)
+    if routine.state != "paused":
+        skips.skip_before_stopping(connection, routine, now)
+        change_routine(connection, routine_id, state="paused", **DISARMED)
+        events.record(connection, [routine_id], "paused", caller.name, now)
+    if cancel:
+        cancel_run_of(connection, routine_id, f"Cancelled by {caller.name}, with a pause.", now)
+    return records.read_one(connection, routine_id, caller)
+
+
+def resume(connection: Connection, routine_id: str, caller: Caller, now: int) -> Schedule:
+    routine = lock_visible(connection, routine_id, caller)
+    record = records.read_one(connection, routine_id, caller)
+    rules.check_transition("resume", record.status)
+    if record.status == "idle":
+        return record
+    due_at = rules.due_on_resume(cadence_of(routine), routine.spent, now)
+    if record.status == "error" and (due_at is None or _recipient_of(connection, routine).archived):
+        raise illegal_transition("error", "idle")
+    armed = armed_for(due_at, routine_id, routine.policy)
+    change_routine(connection, routine_id, state="armed", last_error=None, failures=0, **armed)
+    events.record(connection, [routine_id], "resumed", caller.name, now)
+    return records.read_one(connection, routine_id, caller)
+
+
+def run_now(connection: Connection, routine: RoutineRow, caller: Caller, now: int) -> str:
+    """Queue a run of a locked routine, and return its id."""
+    rules.check_transition("run", records.read_one(connection, routine.id, caller).status)
+    spent = {"spent": True, **DISARMED} if routine.team_task_id else {}
+    change_routine(connection, routine.id, last_run_at=now, **spent)
+    started = start_runs(connection, [Start(routine, now, "manual")], Lease(None, now), now)
+    return started.to_file[0]["id"] if started.to_file else started.failed_ids[0]
+
+
+def delete(connection: Connection, routine_id: str, caller: Caller, now: int) -> None:
+    remove_routine(connection, lock_visible(connection, routine_id, caller), now)
+
+
+def _recipient_of(connection: Connection, routine: RoutineRow) -> Recipient:
+    target = (routine.agent_id, routine.team_id)
+    return Recipients(connection, [target]).of(*target)

@@ -1,0 +1,140 @@
+"""Creating unbound routines, one or a thousand, in the same few statements."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from rota.api.schedules.v1.schedule_service_pb2 import BatchCreateSchedulesResponse
+from rota.auth.caller import Caller
+from rota.errors import InvalidBody, RotaError, Unavailable
+from rota.ids import new_id
+from rota.storage.columns import all_as
+from rota.storage.sets import among, insert_new_rows
+from rota_schedules.ledger import events
+from rota_schedules.ledger.recipients import Recipient, Recipients
+from rota_schedules.ledger.tables import RoutineRow, requests, routines
+from rota_schedules.routines import records
+from rota_schedules.routines.changing import (
+    cadence_columns,
+    check_target,
+    reachable_target,
+    redefine,
+)
+from rota_schedules.routines.definition import Draft
+
+Created = BatchCreateSchedulesResponse
+# The workspace of each goal that the drafts name and planning has.
+Goals = Mapping[str, str]
+
+
+@contextmanager
+def naming_index(index: int, batch: bool) -> Iterator[None]:
+    try:
+        yield
+    except RotaError as error:
+        if not batch:
+            raise
+        raise type(error)(f"schedules[{index}]: {error}") from None
+
+
+def recipient_of(recipients: Recipients, draft: Draft) -> Recipient:
+    def allowed(workspace_id: str) -> bool:
+        return draft.workspace_id in (None, workspace_id)
+
+    return reachable_target(recipients, draft.definition, allowed)
+
+
+def check_goal(goal_id: str | None, goals: Goals, workspace_id: str) -> None:
+    if goal_id and goals.get(goal_id) != workspace_id:
+        raise InvalidBody(f'taskTemplate.goalId "{goal_id}" names no goal in this workspace')
+
+
+def new_row(draft: Draft, recipient: Recipient, goals: Goals, now: int) -> dict[str, Any]:
+    definition, routine_id = draft.definition, new_id()
+    check_target(recipient, definition, draft.expected_team_id)
+    check_goal(definition.goal_id, goals, recipient.workspace_id)
+    return {
+        "id": routine_id,
+        "workspace_id": recipient.workspace_id,
+        "key": draft.key,
+        "state": "armed",
+        "failures": 0,
+        "cost_cents": 0,
+        "created_at": now,
+        **definition.columns(),
+        **cadence_columns(definition, routine_id, now, now),
+    }
+
+
+def lock_keyed(
+    connection: Connection, rows: Sequence[Mapping[str, Any]]
+) -> dict[tuple[str, str | None], RoutineRow]:
+    """The routines that already have these rows' keys, by workspace and key."""
+    if not rows:
+        return {}
+    query = select(routines).where(
+        among(connection, routines.c.key, {row["key"] for row in rows}),
+        among(connection, routines.c.workspace_id, {row["workspace_id"] for row in rows}),
+    )
+    found = all_as(RoutineRow, connection.execute(query.order_by(routines.c.id).with_for_update()))
+    return {(routine.workspace_id, routine.key): routine for routine in found}
+
+
+def replace_keyed(
+    connection: Connection, routine: RoutineRow, draft: Draft, caller: Caller, now: int
+) -> None:
+    if routine.team_task_id != draft.definition.team_task_id:
+        raise InvalidBody(
+            f'teamTaskId of the routine with the key "{draft.key}" cannot change; delete it first'
+        )
+    redefine(connection, routine, draft.definition, caller.name, now)
+
+
+def create_unbound(
+    connection: Connection,
+    drafts: Sequence[Draft],
+    goals: Goals,
+    request_id: str,
+    caller: Caller,
+    now: int,
+    *,
+    batch: bool,
+) -> Created:
+    targets = {(draft.definition.agent_id, draft.definition.team_id) for draft in drafts}
+    recipients = Recipients(connection, targets)
+
+    def act() -> Created:
+        rows = _new_rows(drafts, recipients, goals, now, batch)
+        new = insert_new_rows(connection, routines, rows)
+        events.record(connection, sorted(new), "created", caller.name, now)
+        keyed = lock_keyed(connection, [row for row in rows if row["id"] not in new])
+        for index, row in enumerate(rows):
+            if row["id"] in new:
+                continue
+            with naming_index(index, batch):
+                routine = keyed.get((row["workspace_id"], row["key"]))
+                if routine is None:
+                    raise Unavailable("The routine with this key is being deleted; try again")
+                replace_keyed(connection, routine, drafts[index], caller, now)
+            row["id"] = routine.id
+        return Created(schedules=records.read_these(connection, [row["id"] for row in rows]))
+
+    with naming_index(0, batch):
+        workspace_id = recipient_of(recipients, drafts[0]).workspace_id
+    return requests.once(connection, workspace_id, request_id, Created, now, act)
+
+
+def _new_rows(
+    drafts: Sequence[Draft], recipients: Recipients, goals: Goals, now: int, batch: bool
+) -> list[dict[str, Any]]:
+    rows, keys = [], set()
+    for index, draft in enumerate(drafts):
+        with naming_index(index, batch):
+            row = new_row(draft, recipient_of(recipients, draft), goals, now)
+            if draft.key and (row["workspace_id"], draft.key) in keys:
+                raise InvalidBody(f'key "{draft.key}" is in this batch twice')
+        keys.add((row["workspace_id"], draft.key))
+        rows.append(row)
+    return rows

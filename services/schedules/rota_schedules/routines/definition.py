@@ -1,0 +1,196 @@
+"""What a caller says a routine is: read from a create, or from a PATCH over what is stored."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+from google.protobuf.struct_pb2 import Value
+
+from rota import inputs
+from rota.api.schedules.v1.schedule_pb2 import Policy
+from rota.api.schedules.v1.schedule_service_pb2 import CreateScheduleRequest, SchedulePatch
+from rota.errors import BoundRecurringSchedule, InvalidBody, InvalidRoutineTarget
+from rota.patches import Patch, json_name
+from rota_schedules.ledger import cadence, policy, template
+
+TARGETS = ("agent", "team")
+PATCHABLE = (
+    "cron_spec",
+    "time_zone",
+    "label",
+    "task_template",
+    "policy",
+    "target",
+    "agent_id",
+    "team_id",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    """Each field is the column of the same name. Exactly one of agent and team is set."""
+
+    cron_spec: str
+    time_zone: str
+    label: str | None
+    template: str
+    policy: str
+    agent_id: str | None
+    team_id: str | None
+    team_task_id: str | None
+
+    def columns(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__slots__}
+
+    def cadence(self, anchor: int) -> cadence.Cadence:
+        return cadence.parse(self.cron_spec, self.time_zone, anchor)
+
+    @property
+    def goal_id(self) -> str | None:
+        return template.keys_of(self.template).get("goalId") or None
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A create, checked as far as it can be without the ledger."""
+
+    definition: Definition
+    key: str | None
+    workspace_id: str | None
+    # An agent routine's `teamId`, which must be the agent's team.
+    expected_team_id: str | None
+
+
+def draft_of(request: CreateScheduleRequest, workspace_id: str | None, default_zone: str) -> Draft:
+    spec = request.cron_spec.strip()
+    for_team = request.target == "team"
+    team_id = inputs.optional_id("teamId", request.team_id)
+    definition = Definition(
+        cron_spec=spec,
+        time_zone=cadence.named_zone(spec, request.time_zone) or default_zone,
+        label=_label(request.label),
+        template=template.merged("{}", _template_keys(request.task_template) or {}),
+        policy=policy.to_stored(_policy_keys(request.policy)),
+        agent_id=None if for_team else inputs.optional_id("agentId", request.agent_id),
+        team_id=team_id if for_team else None,
+        team_task_id=inputs.optional_id("teamTaskId", request.team_task_id),
+    )
+    _check(definition)
+    key = inputs.optional_id("key", request.key)
+    return Draft(definition, key, workspace_id, None if for_team else team_id)
+
+
+def patched(
+    stored: Definition, own_team: str | None, values: SchedulePatch, patch: Patch, default_zone: str
+) -> Definition:
+    """`own_team` is the team that the record shows: the target, or the agent's."""
+    spec = values.cron_spec.strip() if "cron_spec" in patch else stored.cron_spec
+    named_zone = cadence.named_zone(spec, values.time_zone if "time_zone" in patch else "")
+    agent_id, team_id = _patched_target(stored, own_team, values, patch)
+    definition = Definition(
+        cron_spec=spec,
+        time_zone=named_zone or (default_zone if "time_zone" in patch else stored.time_zone),
+        label=_label(values.label) if "label" in patch else stored.label,
+        template=_patched_template(stored.template, values, patch),
+        policy=_patched_policy(stored.policy, values, patch),
+        agent_id=agent_id,
+        team_id=team_id,
+        team_task_id=stored.team_task_id,
+    )
+    _check(definition)
+    return definition
+
+
+def _check(definition: Definition) -> None:
+    recurring = definition.cadence(anchor=0).recurring
+    if definition.team_task_id and definition.team_id:
+        raise InvalidRoutineTarget("A team routine posts to the team's chat and binds no task.")
+    if definition.team_task_id and recurring:
+        raise BoundRecurringSchedule(
+            f'A recurring schedule ("{definition.cron_spec}") cannot bind to existing team task '
+            f"{definition.team_task_id} — a bound task is claimable once, so use a one-shot "
+            "(once@<iso>) spec"
+        )
+
+
+def _label(label: str) -> str | None:
+    return inputs.text("label", label, inputs.MAX_TITLE) or None
+
+
+def _template_keys(sent: Value) -> dict[str, Any] | None:
+    keys = _plain(sent)
+    if keys is not None and not isinstance(keys, dict):
+        raise template.invalid_template()
+    return keys
+
+
+def _plain(value: Value) -> Any:
+    match value.WhichOneof("kind"):
+        case "struct_value":
+            return {key: _plain(item) for key, item in value.struct_value.fields.items()}
+        case "list_value":
+            return [_plain(item) for item in value.list_value.values]
+        case "number_value":
+            whole = value.number_value.is_integer() and abs(value.number_value) <= 2**53
+            return int(value.number_value) if whole else value.number_value
+        case "string_value":
+            return value.string_value
+        case "bool_value":
+            return value.bool_value
+        case _:
+            return None
+
+
+def _policy_keys(sent: Policy) -> dict[str, Any]:
+    return {
+        field.name: policy.checked_value(field.name, f"policy.{field.json_name}", value)
+        for field, value in sent.ListFields()
+    }
+
+
+def _patched_template(stored: str, values: SchedulePatch, patch: Patch) -> str:
+    if "task_template" not in patch:
+        return stored
+    keys = _template_keys(values.task_template)
+    return "{}" if keys is None else template.merged(stored, keys)
+
+
+def _patched_policy(stored: str, values: SchedulePatch, patch: Patch) -> str:
+    sent = _policy_keys(values.policy)
+    if patch.replaces("policy"):
+        return policy.to_stored(sent)
+    keys = orjson.loads(stored)
+    for name in patch.inside("policy").fields:
+        if name not in Policy.DESCRIPTOR.fields_by_name:
+            raise InvalidBody(f"policy has no key {inputs.quoted(json_name(name))}")
+        keys.pop(name, None)
+        if name in sent:
+            keys[name] = sent[name]
+    return policy.to_stored(keys)
+
+
+def _patched_target(
+    stored: Definition, own_team: str | None, values: SchedulePatch, patch: Patch
+) -> tuple[str | None, str | None]:
+    target = "agent" if stored.agent_id else "team"
+    if "target" in patch:
+        target = inputs.word("target", values.target, TARGETS, default="agent")
+    agent_id, team_id = stored.agent_id, own_team
+    if "agent_id" in patch:
+        agent_id = inputs.optional_id("agentId", values.agent_id)
+    if "team_id" in patch:
+        team_id = inputs.optional_id("teamId", values.team_id)
+    if target == "agent":
+        if agent_id is None:
+            raise InvalidRoutineTarget("An agent routine needs an agentId.")
+        return agent_id, None
+    if team_id is None:
+        raise InvalidRoutineTarget("A team routine needs a teamId.")
+    if agent_id and "agent_id" in patch and "target" not in patch:
+        raise InvalidRoutineTarget('To give a team routine to one agent, send target: "agent" too.')
+    return None, team_id
+
+
+def sent_goal_id(values: SchedulePatch) -> str | None:
+    goal_id = (_template_keys(values.task_template) or {}).get("goalId")
+    return goal_id if isinstance(goal_id, str) else None

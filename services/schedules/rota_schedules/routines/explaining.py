@@ -1,0 +1,108 @@
+"""What became of one due time of a routine."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from rota.auth.caller import Caller
+from rota.clock import MINUTE, to_datetime
+from rota.errors import unknown_schedule
+from rota.storage.columns import first_as
+from rota_schedules.ledger import events
+from rota_schedules.ledger.policy import policy_of
+from rota_schedules.ledger.routine_rows import cadence_of
+from rota_schedules.ledger.rules import public_id
+from rota_schedules.ledger.tables import PENDING, EventRow, RoutineRow, RunRow, routines, runs
+
+_SKIPPED = {
+    "missed": "It was skipped: nothing fired it in time, and the routine's policy lets it go.",
+    "overlap": "It was skipped: the run before it had not finished.",
+    "task-open": "It was skipped: the task of the run before it was still open.",
+    "budget": "It was skipped: the routine had reached its daily budget.",
+}
+_RUNNING = {
+    "filing": "It has fired, and its task or message is being filed.",
+    "waiting": "It has fired, and is waiting for its agent to take it.",
+    "working": "Its agent is working on it.",
+    "retrying": "An attempt failed, and the next is waiting for its delay.",
+}
+
+
+class Explanation(NamedTuple):
+    due_at: int | None
+    outcome: str
+    reason: str
+    run: RunRow | None = None
+
+
+def find_routine(connection: Connection, routine_id: str, caller: Caller) -> RoutineRow:
+    query = select(routines).where(routines.c.id == routine_id, ~PENDING)
+    routine = first_as(RoutineRow, connection.execute(query))
+    if routine is None or not caller.may_see(routine.workspace_id):
+        raise unknown_schedule(public_id(routine_id))
+    return routine
+
+
+def explain(
+    connection: Connection, routine_id: str, at: int, kept_since: int, caller: Caller, now: int
+) -> Explanation:
+    routine = find_routine(connection, routine_id, caller)
+    row = _last_run(connection, routine, at)
+    due_at = _last_due(routine, at)
+    if row is not None and (due_at is None or due_at <= (row.last_due_at or row.due_at)):
+        return _of_run(row, due_at or min(row.last_due_at or row.due_at, at))
+    if due_at is None:
+        return Explanation(None, "pending", "Nothing had been due yet.")
+    if routine.due_at is not None and routine.due_at <= due_at:
+        return Explanation(due_at, "pending", _why_pending(routine, due_at, now))
+    if routine.team_task_id and (manual := _last_run(connection, routine, now, manual=True)):
+        return _of_run(manual, due_at)
+    stop = events.last_stop(connection, routine_id, due_at)
+    if stop is None and due_at < kept_since:
+        return Explanation(due_at, "expired", "It is older than the runs that are kept.")
+    if stop := stop or events.last_stop(connection, routine_id, now):
+        return _of_stop(stop, due_at)
+    return Explanation(due_at, "paused", "The routine was not armed at that time.")
+
+
+def _last_run(
+    connection: Connection, routine: RoutineRow, at: int, *, manual: bool = False
+) -> RunRow | None:
+    kind = runs.c.manual_key != "" if manual else runs.c.manual_key == ""
+    query = select(runs).where(runs.c.schedule_id == routine.id, runs.c.due_at <= at, kind)
+    return first_as(RunRow, connection.execute(query.order_by(runs.c.due_at.desc()).limit(1)))
+
+
+def _last_due(routine: RoutineRow, at: int) -> int | None:
+    """Under its present cadence. Earlier ones are known only by the runs that they left."""
+    cadence = cadence_of(routine)
+    due_at = cadence.last_until(at)
+    since = routine.cadence_since if cadence.recurring else routine.cadence_since - MINUTE
+    return due_at if due_at is not None and due_at > since else None
+
+
+def _of_run(run: RunRow, due_at: int) -> Explanation:
+    if run.status == "skipped":
+        reason = _SKIPPED[run.skip_reason or ""]
+    elif run.status == "running":
+        reason = _RUNNING[run.phase]
+    elif run.status == "succeeded":
+        reason = "It ran and succeeded."
+    else:
+        reason = f"It {'failed' if run.status == 'failed' else 'was interrupted'}: {run.error}"
+    return Explanation(due_at, run.status, reason, run)
+
+
+def _why_pending(routine: RoutineRow, due_at: int, now: int) -> str:
+    if due_at + policy_of(routine.policy).jitter_of(routine.id) > now:
+        return "Its time has not come yet."
+    if routine.held:
+        return "It is waiting for the run before it to finish."
+    return "It is due, and no firing worker has reached it yet."
+
+
+def _of_stop(stop: EventRow, due_at: int) -> Explanation:
+    since = f"{to_datetime(stop.at):%Y-%m-%d %H:%M:%S} UTC"
+    if stop.kind == "paused":
+        return Explanation(due_at, "paused", f"The routine was paused by {stop.actor} at {since}.")
+    return Explanation(due_at, "halted", f"The routine halted at {since}: {stop.detail}")

@@ -1,0 +1,109 @@
+"""Reading runs as the API's records."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select, tuple_
+
+from rota import paging
+from rota.api.schedules.v1.run_pb2 import Run, RunTask
+from rota.auth.caller import Caller
+from rota.errors import Unavailable
+from rota.storage.columns import all_as, first_as
+from rota_schedules.ledger.completing import visible_run
+from rota_schedules.ledger.effects import Neighbours
+from rota_schedules.ledger.rules import public_id
+from rota_schedules.ledger.tables import RUNNING, RunRow, runs
+
+# Room for the `task` that is added to each record of a page.
+TASK_BYTES = 2_200
+
+_NEWEST_FIRST = select(runs).order_by(runs.c.due_at.desc(), runs.c.id.desc())
+
+
+@dataclass(frozen=True)
+class Filters:
+    """One that is None matches everything."""
+
+    workspace_id: str | None
+    schedule_id: str | None
+    agent_id: str | None
+    status: str | None
+    due_from: int | None
+    due_to: int | None
+
+
+def to_record(run: RunRow) -> Run:
+    return Run(
+        id=run.id,
+        schedule_id=public_id(run.schedule_id),
+        due_at=run.due_at,
+        trigger=run.trigger,
+        fired_at=run.fired_at,
+        finished_at=run.finished_at,
+        status=run.status,
+        phase=run.phase,
+        error=run.error,
+        task_id=run.task_id if run.bound or run.phase != "filing" else None,
+        dispatch_path=_dispatch_path(run),
+        target_agent_id=run.agent_id if run.target == "team" else None,
+        attempt=run.attempt,
+        summary=run.summary,
+        cost_cents=run.cost_cents,
+        skip_reason=run.skip_reason,
+        skipped_count=run.skipped_count,
+    )
+
+
+def _dispatch_path(run: RunRow) -> str | None:
+    if run.status == "skipped":
+        return None
+    if run.target == "team":
+        return "team-chat"
+    return "connected" if run.delivery == "openclaw" else "one-shot"
+
+
+async def with_tasks(neighbours: Neighbours, records: Sequence[Run]) -> Sequence[Run]:
+    """History stays readable while planning is down; `task` is then null."""
+    with contextlib.suppress(Unavailable):
+        found = await neighbours.look_up(task_ids={run.task_id for run in records if run.task_id})
+        tasks = {task.id: task for task in found.tasks}
+        for run in records:
+            if task := tasks.get(run.task_id):
+                run.task.CopyFrom(RunTask(id=task.id, title=task.title, status=task.status))
+    return records
+
+
+def find(connection: Connection, run_id: str, caller: Caller) -> RunRow:
+    found = first_as(RunRow, connection.execute(select(runs).where(runs.c.id == run_id)))
+    return visible_run(found, run_id, caller)
+
+
+def latest_fires(connection: Connection, routine_id: str, limit: int) -> Sequence[Run]:
+    query = _NEWEST_FIRST.where(runs.c.schedule_id == routine_id, runs.c.status != "skipped")
+    return _fill(all_as(RunRow, connection.execute(query.limit(limit))), limit)[0]
+
+
+def page(
+    connection: Connection, filters: Filters, token: str, limit: int
+) -> tuple[list[Run], str | None]:
+    query = _NEWEST_FIRST
+    for name in ("workspace_id", "schedule_id", "agent_id"):
+        if (value := getattr(filters, name)) is not None:
+            query = query.where(runs.c[name] == value)
+    if filters.status is not None:
+        running = filters.status == "running"
+        query = query.where(RUNNING if running else runs.c.status == filters.status)
+    if filters.due_from is not None:
+        query = query.where(runs.c.due_at >= filters.due_from)
+    if filters.due_to is not None:
+        query = query.where(runs.c.due_at <= filters.due_to)
+    if before := paging.decode_token(token, int, str):
+        query = query.where(tuple_(runs.c.due_at, runs.c.id) < tuple(before))
+    return _fill(all_as(RunRow, connection.execute(query.limit(limit + 1))), limit)
+
+
+def _fill(rows: Sequence[RunRow], limit: int) -> tuple[list[Run], str | None]:
+    room = paging.MAX_PAGE_BYTES - TASK_BYTES * len(rows)
+    return paging.fill_page(rows, limit, to_record, lambda run: [run.due_at, run.id], room)

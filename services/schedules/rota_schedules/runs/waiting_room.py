@@ -1,0 +1,48 @@
+"""Where runners wait for work. However many there are, one small query at a time serves them."""
+
+import asyncio
+from collections import defaultdict
+from itertools import islice
+
+from rota.clock import MINUTE, Clock
+from rota.loops import repeat, wait_for
+from rota.storage.database import Database
+from rota_schedules.ledger.readiness import ready_for_runners
+
+LOOK_SECONDS = 0.075
+
+
+class WaitingRoom:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+        # For each agent, its runners in the order they came.
+        self._seats: defaultdict[str, dict[asyncio.Event, None]] = defaultdict(dict)
+        self.closed = False
+
+    async def wait(self, agent_id: str, seconds: float) -> bool:
+        """Whether the agent may have a run to take, before the time is up."""
+        called = asyncio.Event()
+        self._seats[agent_id][called] = None
+        try:
+            return not self.closed and await wait_for(called, seconds) and not self.closed
+        finally:
+            del self._seats[agent_id][called]
+            if not self._seats[agent_id]:
+                del self._seats[agent_id]
+
+    async def run(self, stopping: asyncio.Event) -> None:
+        await repeat("waiting_room", self._call_runners, stopping)
+        # They get "nothing yet" and ask again, of another replica.
+        self.closed = True
+        for seats in self._seats.values():
+            for called in seats:
+                called.set()
+
+    async def _call_runners(self) -> float:
+        if self._seats:
+            ready = await self._database.read(ready_for_runners, self._clock() - MINUTE)
+            for agent_id, cap in ready.items():
+                for called in islice(self._seats.get(agent_id, ()), cap):
+                    called.set()
+        return LOOK_SECONDS

@@ -1,0 +1,110 @@
+"""One view over every source: which one a request is for, and one list across them all."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import replace
+
+from rota import inputs, paging
+from rota.api.schedules.v1.schedule_service_pb2 import CreateScheduleRequest, ListSchedulesResponse
+from rota.auth.caller import current_caller
+from rota.errors import InvalidBody, TeamTaskDomainViolation, unknown_schedule
+from rota_schedules.routines.definition import TARGETS
+from rota_schedules.sources.source import (
+    DOMAINS,
+    OPENCLAW,
+    ROUTINES,
+    SOURCE_IDS,
+    TEAM_TASK,
+    Listing,
+    Query,
+    Source,
+)
+
+
+def check_create(request: CreateScheduleRequest) -> None:
+    """Check what decides the source, and put it in lower case."""
+    request.target = inputs.word("target", request.target, TARGETS, default="agent")
+    target_id = request.team_id if request.target == "team" else request.agent_id
+    required = (request.source, request.domain, request.cron_spec, target_id)
+    if not all(value.strip() for value in required):
+        raise InvalidBody(
+            "source, domain, cronSpec, and an agentId (or a teamId for a team routine) are required"
+        )
+    request.source = inputs.word("source", request.source, SOURCE_IDS)
+    request.domain = inputs.word("domain", request.domain, DOMAINS)
+    if request.source == OPENCLAW and request.domain == TEAM_TASK:
+        raise TeamTaskDomainViolation(
+            f'A team-task schedule cannot be registered into "{OPENCLAW}" — team-task cadence '
+            "belongs to the Routines ledger"
+        )
+    if request.source == ROUTINES and request.domain != TEAM_TASK:
+        raise InvalidBody(f'domain must be "{TEAM_TASK}" for a routine, not "{request.domain}"')
+
+
+class Sources:
+    def __init__(self, sources: Mapping[str, Source]) -> None:
+        self._sources = sources
+
+    def _visible(self) -> Mapping[str, Source]:
+        """Only routines have a workspace, so a key that is bound to one sees nothing else."""
+        if current_caller().workspace is None:
+            return self._sources
+        return {ROUTINES: self._sources[ROUTINES]}
+
+    def for_create(self, request: CreateScheduleRequest) -> Source:
+        check_create(request)
+        source = self._visible().get(request.source)
+        if source is None:
+            raise unknown_schedule("<create>")
+        return source
+
+    def owner_of(self, schedule_id: str) -> tuple[Source, str]:
+        source_id, _, own_id = schedule_id.partition(":")
+        source = self._visible().get(source_id)
+        if source is None or not own_id:
+            raise unknown_schedule(schedule_id)
+        return source, own_id
+
+    async def list(
+        self, query: Query, only: str | None, token: str, max_bytes: int
+    ) -> ListSchedulesResponse:
+        """The sources follow one another, and each is asked on every page for its health."""
+        start, after = paging.decode_token(token, str, str) or (ROUTINES, "")
+        asked = {key: one for key, one in self._visible().items() if only in (None, key)}
+        chunk = min(query.limit, paging.MAX_LIMIT) + 1
+        if start not in SOURCE_IDS:
+            raise InvalidBody("pageToken is not one that this list gave out")
+        queries = {key: replace(query, limit=chunk) for key in SOURCE_IDS}
+        queries[start] = replace(query, limit=chunk, after=after)
+        for finished in SOURCE_IDS[: SOURCE_IDS.index(start)]:
+            queries[finished] = replace(query, limit=0)
+        listings = await asyncio.gather(*(asked[key].list(queries[key]) for key in asked))
+        page = _Page(query.limit, max_bytes)
+        for key, listing in zip(asked, listings, strict=True):
+            while page.take(listing) and len(listing.schedules) == chunk:
+                rest = replace(queries[key], after=listing.schedules[-1].source_schedule_id)
+                listing = await asked[key].list(rest)
+            page.reply.sources.append(listing.health)
+        return page.reply
+
+
+class _Page:
+    def __init__(self, limit: int, max_bytes: int) -> None:
+        self.reply = ListSchedulesResponse()
+        self._room = limit
+        self._bytes_left = max_bytes
+
+    def take(self, listing: Listing) -> bool:
+        """Whether all of them fitted. If not, the reply has its token."""
+        if self.reply.HasField("next_page_token"):
+            return False
+        schedules = self.reply.schedules
+        for record in listing.schedules:
+            self._bytes_left -= record.ByteSize()
+            if schedules and (self._room == 0 or self._bytes_left < 0):
+                place = [schedules[-1].source, schedules[-1].source_schedule_id]
+                self.reply.next_page_token = paging.encode_token(place)
+                return False
+            schedules.append(record)
+            self._room -= 1
+        return True

@@ -1,0 +1,139 @@
+"""Rota's own routines as a schedule source."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+
+import structlog
+from sqlalchemy import Connection
+
+from rota.api.schedules.v1.run_pb2 import Run
+from rota.api.schedules.v1.run_service_pb2 import CreateRunResponse
+from rota.api.schedules.v1.schedule_pb2 import Schedule, SourceHealth
+from rota.api.schedules.v1.schedule_service_pb2 import CreateScheduleRequest, SchedulePatch
+from rota.auth.caller import current_caller
+from rota.clock import Clock
+from rota.errors import InvalidBody, Unavailable
+from rota.patches import Patch
+from rota.storage.database import Database
+from rota.storage.relay import Relay
+from rota_schedules.ledger.effects import Neighbours
+from rota_schedules.ledger.tables import requests
+from rota_schedules.routines import changing, creating, records
+from rota_schedules.routines.binding import BoundCreate
+from rota_schedules.routines.definition import PATCHABLE, Draft, draft_of, sent_goal_id
+from rota_schedules.routines.explaining import find_routine
+from rota_schedules.runs import records as run_records
+from rota_schedules.sources.source import ROUTINES, Listing, Query
+
+log = structlog.get_logger()
+
+LIST_SECONDS = 1.8
+
+
+class RoutineSource:
+    def __init__(
+        self,
+        database: Database,
+        relay: Relay,
+        neighbours: Neighbours,
+        default_zone: str,
+        clock: Clock,
+    ) -> None:
+        self._database = database
+        self._relay = relay
+        self._neighbours = neighbours
+        self._default_zone = default_zone
+        self._clock = clock
+
+    async def list(self, query: Query) -> Listing:
+        health = SourceHealth(source_id=ROUTINES, ok=True, at=self._clock())
+        try:
+            async with asyncio.timeout(LIST_SECONDS):
+                return Listing(await self._database.read(records.read_page, query), health)
+        except (Unavailable, TimeoutError) as error:
+            slow = isinstance(error, TimeoutError)
+            health.ok, health.degraded = False, True
+            health.reason = "database_slow" if slow else "database_unavailable"
+            log.warning("source_degraded", source=ROUTINES, reason=health.reason)
+            return Listing([], health)
+
+    async def get(self, own_id: str) -> Schedule:
+        caller = current_caller()
+        return await self._database.read(records.read_one, own_id, caller, with_template=True)
+
+    async def create(self, request: CreateScheduleRequest) -> Schedule:
+        draft = self.draft(request)
+        if draft.definition.team_task_id is None:
+            created = await self.create_all([draft], request.request_id, batch=False)
+        else:
+            goals = await self._goals({draft.definition.goal_id})
+            bound = BoundCreate(draft, goals, request.request_id, current_caller())
+            created = await bound.run(self._relay, self._neighbours, self._clock)
+        return created.schedules[0]
+
+    def draft(self, request: CreateScheduleRequest) -> Draft:
+        workspace_id = current_caller().workspace_filter(request.workspace_id)
+        return draft_of(request, workspace_id, self._default_zone)
+
+    async def create_all(
+        self, drafts: Sequence[Draft], request_id: str, *, batch: bool
+    ) -> creating.Created:
+        goals = await self._goals({draft.definition.goal_id for draft in drafts})
+        caller, now = current_caller(), self._clock()
+        return await self._database.write(
+            creating.create_unbound, drafts, goals, request_id, caller, now, batch=batch
+        )
+
+    async def pause(self, own_id: str, *, cancel: bool) -> Schedule:
+        caller = current_caller()
+        return await self._relay.write(changing.pause, own_id, cancel, caller, self._clock())
+
+    async def resume(self, own_id: str) -> Schedule:
+        return await self._database.write(changing.resume, own_id, current_caller(), self._clock())
+
+    async def change(self, own_id: str, values: SchedulePatch, patch: Patch) -> Schedule:
+        if patch.fields == {"payload"}:
+            raise InvalidBody("payload is for Gateway jobs; a routine has a taskTemplate")
+        patch.require_any(PATCHABLE)
+        if "task_template" in patch and (goal_id := sent_goal_id(values)):
+            workspace_id = (await self.get(own_id)).workspace_id
+            creating.check_goal(goal_id, await self._goals({goal_id}), workspace_id)
+        caller, now = current_caller(), self._clock()
+        return await self._database.write(
+            changing.change, own_id, values, patch, self._default_zone, caller, now
+        )
+
+    async def delete(self, own_id: str) -> None:
+        await self._relay.write(changing.delete, own_id, current_caller(), self._clock())
+
+    async def run(self, own_id: str, request_id: str) -> None:
+        await self.start_run(own_id, request_id)
+
+    async def start_run(self, own_id: str, request_id: str) -> CreateRunResponse:
+        caller, now = current_caller(), self._clock()
+
+        def start(connection: Connection) -> CreateRunResponse:
+            routine = changing.lock_visible(connection, own_id, caller)
+
+            def act() -> CreateRunResponse:
+                run_id = changing.run_now(connection, routine, caller, now)
+                run = run_records.find(connection, run_id, caller)
+                return CreateRunResponse(run=run_records.to_record(run))
+
+            workspace_id = routine.workspace_id
+            return requests.once(connection, workspace_id, request_id, CreateRunResponse, now, act)
+
+        return await self._relay.write(start)
+
+    async def runs(self, own_id: str, limit: int) -> Sequence[Run]:
+        caller = current_caller()
+
+        def read(connection: Connection) -> Sequence[Run]:
+            find_routine(connection, own_id, caller)
+            return run_records.latest_fires(connection, own_id, limit)
+
+        return await run_records.with_tasks(self._neighbours, await self._database.read(read))
+
+    async def _goals(self, ids: Collection[str | None]) -> creating.Goals:
+        found = await self._neighbours.look_up(goal_ids=[goal_id for goal_id in ids if goal_id])
+        return {goal.id: goal.workspace_id for goal in found.goals}
