@@ -59,7 +59,7 @@ class WebhookCarrier:
     async def abort(self, parcel: Parcel) -> None:
         """A receiver cannot be told. Its next heartbeat or completion gets `lease_lost`."""
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         if self._transport is not None:
             await self._transport.aclose()
 

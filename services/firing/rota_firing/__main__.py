@@ -1,0 +1,4 @@
+from rota.rpc.server import run_service
+from rota_firing.assembly import assemble
+
+run_service("firing", assemble)

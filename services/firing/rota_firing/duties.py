@@ -1,0 +1,87 @@
+"""Running each duty when the ledger says that it has work.
+
+An idle worker makes one small query ten times a second. Each duty is its own task, so one that
+is slow or failing holds up no other.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+
+from rota.clock import SECOND, Clock
+from rota.loops import repeat
+from rota.storage.database import Database
+from rota_schedules.ledger.agenda import read_agenda
+
+LOOK_EVERY = 100
+# After finding that another worker holds the work.
+BACK_OFF_SECONDS = 0.02
+STALLED_AFTER = 15 * SECOND
+
+
+@dataclass
+class Duty:
+    name: str
+    # The agenda's timers that call for it.
+    timers: Sequence[str]
+    # Does one batch as of this time, and returns its size.
+    run_once: Callable[[int], Awaitable[int]]
+    called: asyncio.Event = field(default_factory=asyncio.Event)
+    busy_since: int | None = None
+
+
+class Duties:
+    def __init__(
+        self,
+        database: Database,
+        duties: Sequence[Duty],
+        on_look: Callable[[int], Awaitable[None]],
+        clock: Clock,
+    ) -> None:
+        self.all = duties
+        self._database = database
+        self._on_look = on_look
+        self._clock = clock
+        self._looked_at = clock()
+
+    def stalled(self) -> bool:
+        busy = [duty.busy_since for duty in self.all if duty.busy_since is not None]
+        return self._clock() - min([self._looked_at, *busy]) > STALLED_AFTER
+
+    async def run(self, stopping: asyncio.Event) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            for duty in self.all:
+                tasks.create_task(repeat(duty.name, self._step(duty, stopping), stopping))
+            await repeat("agenda", self._look, stopping)
+            for duty in self.all:
+                duty.called.set()
+
+    async def _look(self) -> float:
+        # Trying counts: restarting a worker would not bring its database back.
+        self._looked_at = self._clock()
+        await self._on_look(self._looked_at)
+        agenda = await self._database.read(read_agenda)
+        now = self._clock()
+        for duty in self.all:
+            if any(agenda.get(timer, now + 1) <= now for timer in duty.timers):
+                duty.called.set()
+        coming = [at - now for at in agenda.values() if at > now]
+        return min([LOOK_EVERY, *coming]) / SECOND
+
+    def _step(self, duty: Duty, stopping: asyncio.Event) -> Callable[[], Awaitable[float]]:
+        async def step() -> float:
+            await duty.called.wait()
+            duty.called.clear()
+            if stopping.is_set():
+                return 0
+            duty.busy_since = self._clock()
+            try:
+                done = await duty.run_once(duty.busy_since)
+            finally:
+                duty.busy_since = None
+            if not done:
+                return BACK_OFF_SECONDS
+            duty.called.set()
+            return 0
+
+        return step

@@ -1,0 +1,138 @@
+"""The fire path: claim a batch, file it in one call, settle it in one transaction."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import lru_cache
+
+import structlog
+
+from rota import inputs
+from rota.api.inbox.v1.intake_service_pb2 import Posting
+from rota.api.planning.v1.run_work_service_pb2 import Filing, Refusal
+from rota.clock import SECOND, Clock, day_of
+from rota.errors import Unavailable
+from rota.ids import new_id
+from rota.rpc.peers import send_in_sets
+from rota.storage.database import Database
+from rota_firing import metrics
+from rota_schedules.ledger import claiming, filing, passes
+from rota_schedules.ledger.effects import Neighbours
+from rota_schedules.ledger.fires import Fire, Lease
+from rota_schedules.ledger.rules import public_id
+from rota_schedules.ledger.template import keys_of
+
+log = structlog.get_logger()
+
+BATCH = 500
+# Longer than a call's deadline, and short enough that a dead worker's runs wait little.
+LEASE = 8 * SECOND
+RETRY_AFTER = SECOND // 2
+
+
+class Filer:
+    def __init__(self, database: Database, neighbours: Neighbours, clock: Clock) -> None:
+        self._database = database
+        self._neighbours = neighbours
+        self._clock = clock
+        self._after: claiming.Place | None = None
+        self._recording = asyncio.Lock()
+        self.last_pass_at = 0
+
+    async def record_pass(self, now: int) -> None:
+        """Every claim comes after this, so an outage is on record before its due times are seen."""
+        async with self._recording:
+            if abs(now - self.last_pass_at) >= passes.RECORD_EVERY:
+                await self._database.write(passes.record_pass, now)
+                self.last_pass_at = now
+
+    async def fire_due(self, now: int) -> int:
+        """Returns how many routines it looked at."""
+        await self.record_pass(now)
+        lease = Lease(new_id(), now + LEASE)
+        claim = await self._database.write(claiming.claim_due, lease, self._after, BATCH, now)
+        self._after = claim.next_after
+        metrics.observe_lag(claim.fires, now)
+        for_agents = [fire for fire in claim.fires if fire["target"] == "agent"]
+        for_teams = [fire for fire in claim.fires if fire["target"] == "team"]
+        # Those that are put off are `file_unfiled`'s from here on: claiming does not wait.
+        await asyncio.gather(self._file(lease, for_agents), self._file(lease, for_teams))
+        return claim.looked_at
+
+    async def file_unfiled(self, target: str, now: int) -> int:
+        lease = Lease(new_id(), now + LEASE)
+        fires = await self._database.write(filing.lease_unfiled, target, lease, BATCH, now)
+        if outage := await self._file(lease, fires):
+            raise outage
+        return len(fires)
+
+    async def _file(self, lease: Lease, fires: Sequence[Fire]) -> Unavailable | None:
+        """The fires are of one target. Returns the outage that put them off, if one did."""
+        if not fires:
+            return None
+        send = self._file_tasks if fires[0]["target"] == "agent" else self._post_messages
+        try:
+            refusals = {refusal.run_id: refusal for refusal in await send(fires)}
+        except Unavailable as outage:
+            await self._database.write(filing.put_off, lease, fires, self._clock() + RETRY_AFTER)
+            return outage
+        await self._database.write(filing.settle, lease, fires, refusals, self._clock())
+        log.debug("fires_filed", run_ids=[fire["id"] for fire in fires])
+        return None
+
+    async def _file_tasks(self, fires: Sequence[Fire]) -> list[Refusal]:
+        refusals: list[Refusal] = []
+
+        async def send(filings: Sequence[Filing]) -> None:
+            refusals.extend(await self._neighbours.file_tasks(filings))
+
+        for one, error in await send_in_sets([_filing(fire) for fire in fires], send):
+            refusals.append(Refusal(run_id=one.run_id, reason=f"Filing its task failed: {error}"))
+        return refusals
+
+    async def _post_messages(self, fires: Sequence[Fire]) -> list[Refusal]:
+        postings = [_posting(fire) for fire in fires]
+        return [
+            Refusal(run_id=one.run_id, reason=f"Posting its message failed: {error}")
+            for one, error in await send_in_sets(postings, self._neighbours.post_messages)
+        ]
+
+
+@lru_cache(maxsize=256)
+def _due_day(due_at: int, zone: str) -> str:
+    return day_of(due_at, inputs.zone(zone)).isoformat()
+
+
+def _filing(fire: Fire) -> Filing:
+    template = keys_of(fire["template"])
+    return Filing(
+        run_id=fire["id"],
+        schedule_id=public_id(fire["schedule_id"]),
+        workspace_id=fire["workspace_id"],
+        task_id=fire["task_id"] or "",
+        bound=fire["bound"],
+        title=fire["title"],
+        description=template.get("description", ""),
+        priority=template.get("priority", 0),
+        goal_id=template.get("goalId", ""),
+        project_id=template.get("projectId", ""),
+        assignee_worker_id=fire["agent_id"] or "",
+        team_id=fire["team_id"] or "",
+        scheduled_on=_due_day(fire["due_at"], fire["time_zone"]),
+        unless_open_task_id=fire["unless_open_task_id"] or "",
+        completes_run=fire["delivery"] == "board",
+    )
+
+
+def _posting(fire: Fire) -> Posting:
+    return Posting(
+        id=fire["id"],
+        workspace_id=fire["workspace_id"],
+        kind="message",
+        sender_type="system",
+        subject=fire["title"],
+        body=keys_of(fire["template"]).get("description", ""),
+        team_id=fire["team_id"] or "",
+        recipient_id=fire["agent_id"] or "",
+        schedule_id=public_id(fire["schedule_id"]),
+        run_id=fire["id"],
+    )
