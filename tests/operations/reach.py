@@ -1,0 +1,171 @@
+"""For each public method, how a key might reach into a workspace that is not its own.
+
+`test_access.py` fails when a method in the protos has no line here.
+"""
+
+import time
+from functools import cached_property
+
+from tests.support.operating import created, routine
+from tests.support.waiting import eventually
+
+
+class Records:
+    """One workspace's records, each created when it is first asked for. Values are ids."""
+
+    def __init__(self, http, headers, workspace):
+        self._http, self._headers = http, headers
+        self.workspace = workspace
+
+    def _create(self, path, **body):
+        body["workspaceId"] = self.workspace
+        return created(self._http.post(path, json=body, headers=self._headers))
+
+    @cached_property
+    def team(self):
+        return self._create("/api/teams", name="Team")["team"]["id"]
+
+    @cached_property
+    def agent(self):
+        return self._create("/api/agents", name="Ada", delivery="pull")["agent"]["id"]
+
+    @cached_property
+    def schedule(self):
+        return self._create("/api/schedules", **routine(self.agent, "0 9 * * *"))["schedule"]["id"]
+
+    @cached_property
+    def run(self):
+        body = {"scheduleId": self.schedule}
+        return self._http.post("/api/runs", json=body, headers=self._headers).json()["run"]["id"]
+
+    @cached_property
+    def lease(self):
+        run, path = self.run, f"/api/agents/{self.agent}/claim"
+        assignment = eventually(
+            lambda: self._http.post(path, json={}, headers=self._headers).json()["assignment"]
+        )
+        return {"id": run, "lease_token": assignment["leaseToken"]}
+
+    @cached_property
+    def goal(self):
+        dates = {"startsOn": "2020-01-01", "endsOn": "2090-01-01"}
+        metric = {"source": "manual", "unit": "posts", "target": 10}
+        return self._create("/v1/goals", title="Goal", metric=metric, **dates)["id"]
+
+    @cached_property
+    def task(self):
+        return self._create("/v1/tasks", title="Task")["id"]
+
+    @cached_property
+    def message(self):
+        return self._create("/v1/messages", subject="Subject", body="Body")["id"]
+
+    @cached_property
+    def commitment(self):
+        items = [{"label": "Publish", "proof": "manual"}]
+        return self._create("/v1/commitments", title="Post", cadence="daily", items=items)["id"]
+
+    @property
+    def occurrence(self):
+        return {"commitment_id": self.commitment, "due_on": time.strftime("%F", time.gmtime())}
+
+
+def rename(record, field):
+    return {record: {field: "Renamed"}, "update_mask": field}
+
+
+# A request that names one of their records. It must be answered as if there were none.
+ADDRESSES = {
+    "TeamService.GetTeam": lambda its: {"id": its.team},
+    "TeamService.UpdateTeam": lambda its: {"id": its.team, **rename("team", "name")},
+    "TeamService.DeleteTeam": lambda its: {"id": its.team},
+    "AgentService.GetAgent": lambda its: {"id": its.agent},
+    "AgentService.UpdateAgent": lambda its: {"id": its.agent, **rename("agent", "name")},
+    "AgentService.DeleteAgent": lambda its: {"id": its.agent},
+    "ScheduleService.GetSchedule": lambda its: {"id": its.schedule},
+    "ScheduleService.UpdateSchedule": lambda its: {"id": its.schedule, "action": "pause"},
+    "ScheduleService.DeleteSchedule": lambda its: {"id": its.schedule},
+    "ScheduleService.RunSchedule": lambda its: {"id": its.schedule},
+    "ScheduleService.ListScheduleRuns": lambda its: {"id": its.schedule},
+    "ScheduleService.ListScheduleEvents": lambda its: {"id": its.schedule},
+    "ScheduleService.ExplainSchedule": lambda its: {"id": its.schedule},
+    "RunService.ClaimRun": lambda its: {"agent_id": its.agent},
+    "RunService.HeartbeatRun": lambda its: its.lease,
+    "RunService.CompleteRun": lambda its: {**its.lease, "status": "succeeded"},
+    "RunService.CancelRun": lambda its: {"id": its.run},
+    "RunService.CreateRun": lambda its: {"schedule_id": its.schedule},
+    "RunService.GetRun": lambda its: {"id": its.run},
+    "GoalService.GetGoal": lambda its: {"goal_id": its.goal},
+    "GoalService.UpdateGoal": lambda its: {"goal_id": its.goal, **rename("goal", "title")},
+    "GoalService.DeleteGoal": lambda its: {"goal_id": its.goal},
+    "GoalService.ListReadings": lambda its: {"goal_id": its.goal},
+    "GoalService.CreateReading": lambda its: {"goal_id": its.goal, "value": 1},
+    "GoalService.ReadGoalSource": lambda its: {"goal_id": its.goal},
+    "TaskService.GetTask": lambda its: {"task_id": its.task},
+    "TaskService.UpdateTask": lambda its: {"task_id": its.task, **rename("task", "title")},
+    "TaskService.DeleteTask": lambda its: {"task_id": its.task},
+    "MessageService.GetMessage": lambda its: {"id": its.message},
+    "MessageService.UpdateMessage": lambda its: {
+        "id": its.message,
+        "message": {"read": True},
+        "update_mask": "read",
+    },
+    "CommitmentService.GetCommitment": lambda its: {"commitment_id": its.commitment},
+    "CommitmentService.UpdateCommitment": lambda its: {
+        "commitment_id": its.commitment,
+        **rename("commitment", "title"),
+    },
+    "CommitmentService.DeleteCommitment": lambda its: {"commitment_id": its.commitment},
+    "CommitmentService.ListOccurrences": lambda its: {"commitment_id": its.commitment},
+    "CommitmentService.MarkItemDone": lambda its: its.occurrence,
+    "CommitmentService.UndoItem": lambda its: its.occurrence,
+    "CommitmentService.ExcuseOccurrence": lambda its: {**its.occurrence, "reason": "Ill"},
+}
+
+# The kind of record that a list, count or sweeping change would take in. It must take in none.
+GATHERS = {
+    "TeamService.ListTeams": "team",
+    "AgentService.ListAgents": "agent",
+    "ScheduleService.ListSchedules": "schedule",
+    "ScheduleService.ListOccurrences": "schedule",
+    "RunService.ListRuns": "run",
+    "GoalService.ListGoals": "goal",
+    "TaskService.ListTasks": "task",
+    "MessageService.ListMessages": "message",
+    "MessageService.CountUnread": "message",
+    "MessageService.MarkRead": "message",
+    "CommitmentService.ListCommitments": "commitment",
+    "CommitmentService.GetToday": "commitment",
+}
+
+# A create that links to one of their records. It must be refused.
+LINKS = {
+    "TeamService.CreateTeam": lambda its: {"name": "Team", "leader_agent_id": its.agent},
+    "AgentService.CreateAgent": lambda its: {"name": "Bo", "team_id": its.team},
+    "ScheduleService.CreateSchedule": lambda its: routine(its.agent, "@daily"),
+    "ScheduleService.BatchCreateSchedules": lambda its: {
+        "schedules": [routine(its.agent, "@daily")]
+    },
+    "GoalService.CreateGoal": lambda its: {"title": "Step", "parent_goal_id": its.goal},
+    "TaskService.CreateTask": lambda its: {"title": "Step", "goal_id": its.goal},
+}
+
+# These reach another workspace only by naming it, which is tried on every method that can.
+ONLY_BY_NAME = {"MessageService.CreateMessage", "CommitmentService.CreateCommitment"}
+# Tried in tests of their own.
+STREAMS = {"MessageService.WatchMessages"}
+TOUCHES_NO_RECORD = {"ScheduleService.PreviewSchedule"}
+
+COVERED = {*ADDRESSES, *GATHERS, *LINKS, *ONLY_BY_NAME, *STREAMS, *TOUCHES_NO_RECORD}
+
+
+def needed_fields(name):
+    """What a method requires before it looks at workspaces."""
+    if name == "ScheduleService.ListOccurrences":
+        now = int(time.time() * 1000)
+        return {"bounds": f"{now},{now + 3 * 86_400_000}"}
+    if name == "CommitmentService.CreateCommitment":
+        return {"title": "Post", "cadence": "daily", "items": [{"label": "A", "proof": "manual"}]}
+    if name == "MessageService.CreateMessage":
+        return {"subject": "Subject", "body": "Body"}
+    return {}
