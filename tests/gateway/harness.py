@@ -1,0 +1,55 @@
+"""Another gateway, with settings of its own, in front of a running stack's services."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import httpx
+
+from rota_gateway.routes import BACKENDS
+from tests.support.postgres import free_port
+
+COMMAND = [sys.executable, "-m", "rota_gateway"]
+
+
+def environment(**settings):
+    return os.environ | {f"ROTA_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+@contextmanager
+def gateway(stack, folder, *, verify=None, **settings):
+    """Yields an HTTP client of it."""
+    port = free_port()
+    addresses = {f"{name}_address": stack.address(name) for name in BACKENDS}
+    addresses["console_address"] = f"unix:{folder}/absent"
+    env = environment(port=port, data_dir=folder, **(addresses | settings))
+    url = f"{'https' if verify else 'http'}://localhost:{port}"
+    with (
+        subprocess.Popen(COMMAND, env=env) as process,
+        httpx.Client(base_url=url, timeout=60, trust_env=False, verify=verify or True) as http,
+    ):
+        try:
+            while not _answers(http):
+                assert process.poll() is None, "the gateway has ended"
+                time.sleep(0.05)
+            yield http
+        finally:
+            process.terminate()
+
+
+def _answers(http):
+    try:
+        return http.get("/healthz").is_success
+    except httpx.TransportError:
+        return False
+
+
+def refusal(reply, status, code):
+    """Checks the envelope, and returns the error's text."""
+    assert (reply.status_code, reply.headers["content-type"]) == (status, "application/json")
+    text = reply.json()["error"]
+    detail = {"detail": text} if reply.url.path.startswith("/v1/") else {}
+    assert reply.json() == {"error": text, "code": code, **detail}
+    return text

@@ -1,0 +1,32 @@
+"""The document itself. test_fuzz.py holds the running stack to it."""
+
+from openapi_spec_validator import validate
+
+from rota_gateway.openapi.document import document
+from rota_gateway.routes import public_methods, rpc_path
+
+
+def test_the_served_document_is_valid_openapi(http):
+    served = http.get("/openapi.json").json()
+    assert served == document()
+    validate(served)
+
+
+def test_every_public_method_is_described():
+    operations = [one for path in document()["paths"].values() for one in path.values()]
+    described = {one.get("x-grpc-method") for one in operations if "description" in one}
+    assert described >= set(map(rpc_path, public_methods()))
+
+
+def test_numbers_nulls_and_absence_are_as_on_the_wire():
+    schedule = document()["components"]["schemas"]["schedules.Schedule"]
+    assert schedule["properties"]["nextRunAt"]["type"] == ["integer", "null"]
+    assert schedule["properties"]["lastRunAt"]["type"] == "integer"
+    assert "nextRunAt" in schedule["required"]
+    assert "lastRunAt" not in schedule["required"]
+
+
+def test_each_api_has_its_own_statuses():
+    task = document()["paths"]["/v1/tasks/{taskId}"]["delete"]["responses"]
+    assert {"204", "422"} <= task.keys()
+    assert {"200", "400"}.isdisjoint(task)
