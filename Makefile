@@ -15,10 +15,12 @@ lint: .venv/.dev ## Run every static check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python scripts/generate.py --check
+	$(BIN)/python scripts/generate_api_reference.py --check
 	$(BIN)/buf lint
 
-generate: .venv/.dev ## Regenerate src/rota/api from protos/
+generate: .venv/.dev ## Regenerate src/rota/api and docs/api.md from protos/
 	$(BIN)/python scripts/generate.py
+	$(BIN)/python scripts/generate_api_reference.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -4,7 +4,9 @@ import pytest
 
 from tests.gateway.harness import gateway, refusal
 
-EITHER_API = pytest.mark.parametrize(("path", "bad_input"), [("/api/teams", 400), ("/v1/tasks", 422)])
+EITHER_API = pytest.mark.parametrize(
+    ("path", "bad_input"), [("/api/teams", 400), ("/v1/tasks", 422)]
+)
 
 
 @EITHER_API

@@ -8,10 +8,12 @@ from rota.api.schedules.v1.team_service_pb2_grpc import TeamServiceStub
 from rota.auth.keys_file import create_key
 from tests.gateway.harness import refusal
 from tests.support.stack import Stack
-from tests.support.waiting import wait_until
+from tests.support.waiting import eventually
 
 
-@pytest.mark.parametrize("host", ["localhost", "LOCALHOST.:1", "127.0.0.2:80", "[::1]", "a.localhost"])
+@pytest.mark.parametrize(
+    "host", ["localhost", "LOCALHOST.:1", "127.0.0.2:80", "[::1]", "a.localhost"]
+)
 def test_a_loopback_host_passes(http, host):
     assert http.get("/api/teams", headers={"host": host}).status_code == 200
 
@@ -54,9 +56,9 @@ def test_the_first_key_replaces_the_guard_while_rota_runs(tmp_path):
             return stack.http.get(path, headers=headers | {"host": "rota.example.com"})
 
         refusal(get("/api/teams"), 403, "forbidden")
-        secret = create_key(stack.data_dir / "keys.json", "ci", "read", None, None, 0)
+        secret = create_key(stack.data_dir / "keys.json", "ci", "read")
         refusal(get("/api/teams"), 401, "unauthenticated")
-        wait_until(lambda: get("/api/teams", "wrong").status_code == 401)
+        eventually(lambda: get("/api/teams", "wrong").status_code == 401)
 
         for path in ("/api/teams", "/openapi.json"):
             assert get(path, secret).status_code == 200

@@ -63,7 +63,9 @@ def test_a_patch_keeps_what_is_absent_and_clears_what_is_null(http, workspace):
     "content_type", [None, "application/x-www-form-urlencoded", "text/plain", "application/grpc"]
 )
 def test_a_body_is_json_whatever_it_is_labelled(http, workspace, mark, content_type):
-    body = mark + json.dumps({"subject": "Привет 😀", "workspace_id": workspace}, ensure_ascii=False)
+    body = mark + json.dumps(
+        {"subject": "Привет 😀", "workspace_id": workspace}, ensure_ascii=False
+    )
     headers = {"content-type": content_type} if content_type else {}
     message = http.post("/v1/messages", content=body, headers=headers).json()
     assert (message["subject"], message["workspaceId"]) == ("Привет 😀", workspace)

@@ -21,7 +21,9 @@ def test_a_body_may_have_2_mb(http, workspace):
 @pytest.mark.parametrize("chunked", [False, True])
 def test_a_larger_body_is_413(http, workspace, size, chunked):
     body = padded(workspace, size)
-    refusal(http.post("/v1/tasks", content=iter([body]) if chunked else body), 413, "body_too_large")
+    refusal(
+        http.post("/v1/tasks", content=iter([body]) if chunked else body), 413, "body_too_large"
+    )
 
 
 def test_a_huge_body_is_refused_before_it_is_sent(sqlite_stack):

@@ -6,7 +6,7 @@ from rota.api.schedules.v1.team_service_pb2_grpc import TeamServiceStub
 from rota.settings import Settings
 from rota_gateway.exposure import rate_limit
 from tests.gateway.harness import gateway, refusal
-from tests.support.waiting import wait_until
+from tests.support.waiting import eventually
 
 BURST = 3
 
@@ -29,7 +29,7 @@ def test_a_client_past_its_burst_is_told_to_wait_and_then_served(http):
     refusal(reply, 429, "rate_limited")
     assert reply.headers["retry-after"] == "1"
     assert all(http.get("/readyz").is_success for _ in range(2 * BURST))
-    wait_until(lambda: http.get("/api/teams").is_success)
+    eventually(lambda: http.get("/api/teams").is_success)
 
 
 def test_each_key_has_its_own_allowance(http):

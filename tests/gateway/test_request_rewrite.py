@@ -94,7 +94,11 @@ def test_a_bad_parameter_is_named(lua, query, text):
     [
         ("/api/schedules", [], "The body must be a JSON object"),
         ("/api/schedules", {"policy": "fast"}, 'policy must be an object, not "fast"'),
-        ("/api/schedules", {"policy": {"catchup": "all"}}, 'no key "catchup". Its keys are: catchUp'),
+        (
+            "/api/schedules",
+            {"policy": {"catchup": "all"}},
+            'no key "catchup". Its keys are: catchUp',
+        ),
         ("/api/schedules", {"policy": {"graceMs": 2**60}}, "policy.graceMs is out of range"),
         ("/api/schedules/batch", {"schedules": [{}, {"label": 1}]}, r"schedules\[1\].label must"),
         ("/api/schedules/batch", {"schedules": [None]}, "must be an object, not null"),
