@@ -106,7 +106,9 @@ class Known:
 
     def path_parameters(self, path):
         kind = path.split("/")[-1 if path.count("/") == 1 else 2]
-        return {name: self.ids.get(name, self.ids.get(kind)) for name in re.findall(r"{(\w+)}", path)}
+        return {
+            name: self.ids.get(name, self.ids.get(kind)) for name in re.findall(r"{(\w+)}", path)
+        }
 
 
 def lay_over(good, generated):
@@ -139,7 +141,9 @@ def test_replies_keep_to_the_document(rota, api, verb, path):
     modes = schemathesis.GenerationMode
     statuses = set()
 
-    @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    @settings(
+        max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+    )
     @given(st.one_of(operation.as_strategy(generation_mode=mode) for mode in modes))
     def fuzz(case):
         statuses.add(send(rota, case))

@@ -31,6 +31,11 @@ def bootstrap(settings: Settings, folder: Path) -> Config:
         },
         "overload_manager": {"resource_monitors": [connections]},
         "stats_flush_on_admin": True,
+        # Otherwise the memory that one long list needed is never given back.
+        "memory_allocator_manager": {
+            "bytes_to_release": 64 * 2**20,
+            "memory_release_interval": "5s",
+        },
     }
     if settings.gateway_admin_port:
         config["admin"] = {"address": socket_address("127.0.0.1", settings.gateway_admin_port)}

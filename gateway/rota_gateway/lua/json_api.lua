@@ -21,8 +21,8 @@ local FORWARDED = {
 local GRPC_REPLY_HEADERS = {
   "grpc-accept-encoding", "grpc-message", "grpc-status", "grpc-status-details-bin", "trailer",
 }
--- After a text this long its garbage is collected at once, since an idle filter never would.
-local COLLECT_AFTER_BYTES = 8 * 1024 * 1024
+-- What a very long text leaves behind is collected at once, since an idle filter never would.
+local COLLECT_ABOVE_KB = 32 * 1024
 
 local function text_of(buffer)
   return buffer:getBytes(0, buffer:length())
@@ -106,8 +106,8 @@ local function send_record(handle, route)
     body:setBytes("")
     handle:headers():remove("content-length")
     handle:headers():remove("content-type")
-  elseif body:setBytes(result) > COLLECT_AFTER_BYTES then
-    collectgarbage()
+  else
+    body:setBytes(result)
   end
 end
 
@@ -121,10 +121,14 @@ function json_api.on_response(handle)
     headers:remove(name)
   end
   if headers:get(":status") == "200" then
-    return (route.streams and send_events or send_record)(handle, route)
+    local send = route.streams and send_events or send_record
+    send(handle, route)
   elseif headers:get("content-type") == "application/json" then
     local text = text_of(handle:body(true))
     errors.replace_grpc_status(handle, text ~= "" and text or "{}")
+  end
+  if collectgarbage("count") > COLLECT_ABOVE_KB then
+    collectgarbage()
   end
 end
 

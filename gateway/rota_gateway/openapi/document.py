@@ -37,7 +37,9 @@ def document() -> dict[str, Any]:
         operations = paths.setdefault(route.template.format_map(names), {})
         operations[route.verb.lower()] = _operation(route, schemas)
     paths["/healthz"] = _probe("Gateway_CheckHealth", "Answers while the gateway is up.", [403])
-    paths["/readyz"] = _probe("Gateway_CheckReady", "Succeeds while every service answers.", [403, 503])
+    paths["/readyz"] = _probe(
+        "Gateway_CheckReady", "Succeeds while every service answers.", [403, 503]
+    )
     return {
         "openapi": "3.1.0",
         "info": {"title": "Rota", "version": metadata.version("rota"), "description": INTRODUCTION},
