@@ -15,6 +15,8 @@ READ_WAS_LOST = f"{NEVER_ARRIVED},reset,cancelled"
 # Twice the longest wait that a claim may ask for.
 CALL = {"timeout": "60s"}
 STREAM = {"timeout": "0s", "idle_timeout": "0s"}
+# A JSON request starts on this route. It is no direct response, because CORS would skip it then.
+NOWHERE = {"cluster": "none", "cluster_not_found_response_code": "NOT_FOUND"}
 
 
 def route_config(settings: Settings) -> Config:
@@ -28,12 +30,12 @@ def route_config(settings: Settings) -> Config:
             _forward({"prefix": "/grpc.reflection."}, "schedules", STREAM),
             _forward({"path_separated_prefix": "/console"}, "console", STREAM),
             *metrics,
-            {"match": {"prefix": "/"}, "direct_response": {"status": 404}},
+            {"match": {"prefix": "/"}, "route": NOWHERE},
         ],
     }
     if settings.cors_origins:
         host["typed_per_filter_config"] = {"cors": _cors_policy(settings)}
-    return {"virtual_hosts": [host]}
+    return {"virtual_hosts": [host], "validate_clusters": False}
 
 
 def _method_route(method: MethodDescriptor) -> Config:
