@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 
 import pytest
 import schemathesis
+from google.protobuf.empty_pb2 import Empty
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
@@ -20,6 +21,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from rota_gateway.openapi.document import document
+from rota_gateway.routes import kind_of, message_of, routes, rpc_path
 from tests.support.stack import Stack
 
 CONFORMANCE = [
@@ -29,6 +31,15 @@ CONFORMANCE = [
     response_schema_conformance,
 ]
 EXAMPLES = 12
+# Values that pass the type checks and strain what lies behind them. Chance seldom finds these.
+EXTREMES = {
+    "string": ["0001-01-01", "9999-12-31", " "],
+    "bool": [True, False, None],
+    "int32": [2**31 - 1, 1 - 2**31, 0],
+    "int64": [2**53 - 1, 1 - 2**53, 0],
+    "double": [1.7e308, -1.7e308, 5e-324],
+    "value": [{"priority": 1e308}, {"title": [], "kind": []}, []],
+}
 
 # A stream has no end to wait for; test_events.py covers it.
 OPERATIONS = [
@@ -116,10 +127,31 @@ def lay_over(good, generated):
     yield good
     for key, value in generated.items() if isinstance(generated, dict) else ():
         if isinstance(value, dict) and value:
-            inside = list(lay_over(good.get(key, {}), value))[1:]
+            base = good[key] if isinstance(good.get(key), dict) else {}
+            inside = list(lay_over(base, value))[1:]
             yield from (good | {key: variant} for variant in inside)
         else:
             yield good | {key: value}
+
+
+def extremes(message, turn):
+    """Every field of the message, at one of its extremes."""
+    values = {}
+    for field in message.fields:
+        if inner := message_of(field):
+            value = extremes(inner, turn)
+        else:
+            value = EXTREMES.get(kind_of(field), [None] * 3)[turn]
+        values[field.json_name] = [value] if field.is_repeated else value
+    return values
+
+
+def sent_message(operation):
+    rpc = operation.definition.raw.get("x-grpc-method")
+    for route in routes():
+        if rpc_path(route.method) == rpc:
+            return route.body_field.message_type if route.body_field else route.method.input_type
+    return Empty.DESCRIPTOR
 
 
 def send(rota, case):
@@ -141,16 +173,21 @@ def test_replies_keep_to_the_document(rota, api, verb, path):
     modes = schemathesis.GenerationMode
     statuses = set()
 
+    def send_over_good(values):
+        for request in lay_over(good, values):
+            real = operation.Case(path_parameters=known.path_parameters(path), **{part: request})
+            statuses.add(send(rota, real))
+
     @settings(
         max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
     )
     @given(st.one_of(operation.as_strategy(generation_mode=mode) for mode in modes))
     def fuzz(case):
         statuses.add(send(rota, case))
-        for request in lay_over(good, getattr(case, part)):
-            real = operation.Case(path_parameters=known.path_parameters(path), **{part: request})
-            statuses.add(send(rota, real))
+        send_over_good(getattr(case, part))
 
+    for turn in range(3):
+        send_over_good(extremes(sent_message(operation), turn))
     fuzz()
     # Only a goal with a connected source can be read.
     assert min(statuses) < 300 or path.endswith(":read")

@@ -29,7 +29,9 @@ def test_json_is_what_to_json_makes_of_the_grpc_reply(sqlite_stack, http, routin
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(json_values(texts.filter(lambda text: "\0" not in text)), st.booleans())
 def test_json_of_your_own_comes_back_as_sent(http, routine, value, escaped):
-    body = json.dumps(routine | {"key": "k", "taskTemplate": {"own": [value]}}, ensure_ascii=escaped)
+    body = json.dumps(
+        routine | {"key": "k", "taskTemplate": {"own": [value]}}, ensure_ascii=escaped
+    )
     schedule_id = http.post("/api/schedules", content=body).json()["schedule"]["id"]
     schedule = http.get(f"/api/schedules/{schedule_id}").json()["schedule"]
     assert schedule["taskTemplate"]["own"] == [value]
