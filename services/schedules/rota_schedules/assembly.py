@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 import grpc
 
 from rota.api.schedules.v1.agent_service_pb2_grpc import add_AgentServiceServicer_to_server
+from rota.api.schedules.v1.caller_service_pb2_grpc import add_CallerServiceServicer_to_server
 from rota.api.schedules.v1.run_service_pb2_grpc import add_RunServiceServicer_to_server
 from rota.api.schedules.v1.schedule_service_pb2_grpc import add_ScheduleServiceServicer_to_server
 from rota.api.schedules.v1.team_service_pb2_grpc import add_TeamServiceServicer_to_server
@@ -14,6 +15,7 @@ from rota.rpc.server import Service
 from rota.settings import Settings
 from rota.storage.migrate import open_database
 from rota.storage.relay import Relay
+from rota_schedules.caller import CallerServicer
 from rota_schedules.ledger.effects import open_neighbours
 from rota_schedules.ledger.tables import DATABASE, MIGRATIONS, outbox
 from rota_schedules.roster.servicers import AgentServicer, TeamServicer
@@ -48,6 +50,7 @@ async def assemble(settings: Settings, clock: Clock = system_clock) -> AsyncIter
         def add_servicers(server: grpc.aio.Server) -> None:
             add_ScheduleServiceServicer_to_server(schedules, server)
             add_RunServiceServicer_to_server(runs, server)
+            add_CallerServiceServicer_to_server(CallerServicer(), server)
             add_AgentServiceServicer_to_server(agents, server)
             add_TeamServiceServicer_to_server(TeamServicer(database, clock), server)
 
