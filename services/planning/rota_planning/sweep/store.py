@@ -23,6 +23,7 @@ from rota_planning.tables import SWEPT, RequestRow, goals, outbox, receipts, swe
 
 # Whole workspaces are claimed, so the goals that share a source are never split.
 WORKSPACES_PER_CLAIM = 50
+GOALS_LOOKED_AT = 1_000
 PRUNED_AT_ONCE = 2_000
 
 
@@ -53,8 +54,9 @@ def claim(connection: Connection, period: int, lease: int, now: int) -> Claim:
     started_at = _enter_round(connection, period, now).started_at
     unleased = or_(goals.c.sweep_lease_until.is_(None), goals.c.sweep_lease_until <= now)
     due = (text(SWEPT), goals.c.swept_at < started_at, unleased)
-    waiting = select(goals.c.workspace_id).where(*due).distinct().limit(WORKSPACES_PER_CLAIM + 1)
-    workspaces = connection.execute(waiting).scalars().all()
+    longest_waiting = select(goals.c.workspace_id).where(*due).order_by(goals.c.swept_at)
+    seen = connection.execute(longest_waiting.limit(GOALS_LOOKED_AT)).scalars().all()
+    workspaces = list(dict.fromkeys(seen))
     if not workspaces:
         return Claim(started_at, [], more=False)
     chosen = among(connection, goals.c.workspace_id, workspaces[:WORKSPACES_PER_CLAIM])
@@ -62,7 +64,8 @@ def claim(connection: Connection, period: int, lease: int, now: int) -> Claim:
     claimed = [goal_of(row) for row in connection.execute(query)]
     leased = among(connection, goals.c.id, [goal.id for goal in claimed])
     connection.execute(update(goals).where(leased).values(sweep_lease_until=now + lease))
-    return Claim(started_at, claimed, more=len(workspaces) > WORKSPACES_PER_CLAIM)
+    more = len(workspaces) > WORKSPACES_PER_CLAIM or len(seen) == GOALS_LOOKED_AT
+    return Claim(started_at, claimed, more)
 
 
 def hand_back(connection: Connection, goal_ids: Collection[str]) -> None:
