@@ -3,11 +3,10 @@
 import json
 import textwrap
 
-from google.protobuf.json_format import MessageToDict
-
 from rota.api.planning.v1.goal_pb2 import Goal
 from rota.api.planning.v1.task_pb2 import Task
 from rota.api.schedules.v1.run_pb2 import Assignment
+from rota.wire_json import to_json
 
 # The template's keys that make the task. The others are the routine author's own.
 _TASK_KEYS = ("title", "description", "priority", "goalId", "projectId")
@@ -16,7 +15,7 @@ _TASK_KEYS = ("title", "description", "priority", "goalId", "projectId")
 def briefing_text(assignment: Assignment) -> str:
     """Markdown: the title, the instructions, then each part of the brief that has anything."""
     sections = [f"# {assignment.title}", assignment.instructions.strip()]
-    template = MessageToDict(assignment.template)
+    template = to_json(assignment).get("template", {})
     details = {key: value for key, value in template.items() if key not in _TASK_KEYS}
     if details:
         sections += ["## Details", json.dumps(details, ensure_ascii=False, sort_keys=True)]

@@ -16,7 +16,9 @@ Description = Annotated[str | None, option("More about it.")]
 Horizon = Annotated[str | None, option("day, week, month, quarter, half, year or vision.", "SPAN")]
 StartsOn = Annotated[str | None, option("Its first day.", "YYYY-MM-DD")]
 EndsOn = Annotated[str | None, option("Its last day.", "YYYY-MM-DD")]
-Target = Annotated[float | None, option("The number to reach; needs both dates.", "NUMBER")]
+Target = Annotated[
+    float | None, option("The number to reach; needs --unit and both dates.", "NUMBER")
+]
 
 
 def _progress(goal: "Goal") -> str:

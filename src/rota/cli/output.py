@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from rota.clock import to_datetime
@@ -15,16 +15,8 @@ Record = TypeVar("Record", bound="Message")
 
 # Control characters, and those that reorder the text around them.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_LONGEST_CELL = 120
-# rich lays out about a thousand rows a second.
-_MOST_RICH_ROWS = 500
-_STYLES = {
-    **dict.fromkeys(("succeeded", "done", "achieved", "reached", "on_pace"), "green"),
-    **dict.fromkeys(("paused", "skipped", "interrupted", "behind", "blocked"), "yellow"),
-    **dict.fromkeys(("failed", "error", "alert", "ended"), "red"),
-    **dict.fromkeys(("running", "in_progress"), "cyan"),
-}
-_STYLED_COLUMNS = ("Status", "Kind", "Pace")
+# Longer than any id, which must never be cut.
+_LONGEST_CELL = 160
 
 
 def safe(text: str) -> str:
@@ -88,9 +80,9 @@ class Output:
         if not rows:
             print(empty)
             return
-        columns = [name for name in rows[0] if any(cells[name] for cells in rows)]
-        draw = _draw_rich if sys.stdout.isatty() and len(rows) <= _MOST_RICH_ROWS else _draw_plain
-        draw(columns, [[cells[name] for name in columns] for cells in rows])
+        from rota.cli.tables import draw
+
+        draw(rows)
 
 
 def _wire(record: "Message") -> dict[str, Any]:
@@ -101,31 +93,4 @@ def _wire(record: "Message") -> dict[str, Any]:
 
 def _cell(text: str) -> str:
     line = one_line(text[: 4 * _LONGEST_CELL])
-    return line if len(line) <= _LONGEST_CELL + 8 else f"{line[:_LONGEST_CELL]}…"
-
-
-def _draw_plain(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """One line a record, for grep."""
-    from rich.cells import cell_len, set_cell_size
-
-    widths = [max(map(cell_len, column)) for column in zip(columns, *rows, strict=True)]
-    for cells in (columns, *rows):
-        print("  ".join(map(set_cell_size, cells, widths)).rstrip())
-
-
-def _draw_rich(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(box=None, pad_edge=False, header_style="bold")
-    for name in columns:
-        # An id that was cut or wrapped could not be copied into the next command.
-        table.add_column(name, no_wrap=name in ("ID", *_STYLED_COLUMNS), overflow="fold")
-    for cells in rows:
-        styles = [
-            _STYLES.get(cell, "") if name in _STYLED_COLUMNS else ""
-            for name, cell in zip(columns, cells, strict=True)
-        ]
-        table.add_row(*map(Text, cells, styles))
-    Console().print(table)
+    return line if len(line) <= _LONGEST_CELL else f"{line[:_LONGEST_CELL]}…"

@@ -5,6 +5,7 @@ Nothing here or in a command's module imports gRPC or rich until the command run
 
 import functools
 import inspect
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -54,6 +55,9 @@ class Session:
 
 @contextmanager
 def exit_on_error() -> Iterator[None]:
+    """End the command with one line and the error's exit code."""
+    # gRPC would log each failed connection too. `putenv` keeps this out of `os.environ`.
+    os.putenv("GRPC_VERBOSITY", os.environ.get("GRPC_VERBOSITY", "NONE"))
     try:
         yield
     except errors.RotaError as error:

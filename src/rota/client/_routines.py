@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
 from google.protobuf.json_format import ParseDict
@@ -10,6 +10,7 @@ from rota.api.schedules.v1.run_pb2 import Assignment, Run
 from rota.api.schedules.v1.schedule_pb2 import Policy, Schedule
 from rota.client._connection import Connection
 from rota.client._methods import calling, listing, mask_of
+from rota.errors import Unavailable
 
 SOURCE = "clawboo-routine"
 DOMAIN = "team-task"
@@ -42,6 +43,14 @@ def _for_protobuf(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {**fields, "task_template": ParseDict(dict(fields["task_template"]), Value())}
 
 
+def _schedules(page: schedules.ListSchedulesResponse) -> Sequence[Schedule]:
+    # A source that fails lists nothing, which must not read as "there are no routines".
+    for source in page.sources:
+        if source.source_id == SOURCE and not source.ok:
+            raise Unavailable(f"The server could not read its routines ({source.reason})")
+    return page.schedules
+
+
 class Routines:
     """Rota's routines. All but `create` reach the jobs of an OpenClaw Gateway too."""
 
@@ -51,7 +60,7 @@ class Routines:
             connection,
             schedules.ListSchedulesRequest,
             schedules.ListSchedulesResponse,
-            lambda page: page.schedules,
+            _schedules,
         )
         self.events = listing(
             connection,

@@ -28,7 +28,7 @@ class Client:
         timeout: float = 30,
         retries: int = 4,
     ) -> None:
-        self.url = (url or os.environ.get("ROTA_URL") or DEFAULT_URL).strip().rstrip("/")
+        self.url = (url or os.environ.get("ROTA_URL") or DEFAULT_URL).strip().removesuffix("/")
         key = os.environ.get("ROTA_API_KEY", "") if api_key is None else api_key
         self._connection = Connection(self.url, key.strip(), timeout, retries)
         self.teams = Teams(self._connection)

@@ -21,7 +21,14 @@ MAX_VALUES = 5_000_000
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,15})(\.\d+)?", re.ASCII)
-_QUOTE_IT = '; put quotes around a value that starts with * or @, or holds ": "'
+# What the line of a syntax error may hold, and the way out.
+_ADVICE = (
+    (r"^ *\t", "indent with spaces, not tabs"),
+    ("\u00a0", "the line holds a no-break space; type a plain one"),
+    (r"^```", "remove the Markdown fence"),
+    (r": +[*@%`]", "put quotes around a value that starts with * or @"),
+    (r": .*:( |$)", 'put quotes around a value that holds ": "'),
+)
 
 
 class Mistake(InvalidBody):
@@ -42,7 +49,7 @@ def documents(source: bytes) -> list[yaml.Node]:
         _check_size(source)
         return [node for node in yaml.compose_all(source, _LOADER) if not is_null(node)]
     except yaml.MarkedYAMLError as error:
-        raise _syntax_mistake(error) from None
+        raise _syntax_mistake(error, source) from None
     except yaml.reader.ReaderError as error:
         line = source.count(b"\n", 0, error.position) + 1
         raise Mistake(line, f"{error.reason}; save the file as UTF-8 text") from None
@@ -71,13 +78,17 @@ def _check_size(source: bytes) -> None:
             raise Mistake(line, f"the file holds more than the limit of {MAX_VALUES:,} values")
 
 
-def _syntax_mistake(error: yaml.MarkedYAMLError) -> Mistake:
+def _syntax_mistake(error: yaml.MarkedYAMLError, source: bytes) -> Mistake:
     cause = ", ".join(filter(None, [error.context, error.problem]))
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     if error.context_mark and error.context_mark.line + 1 != line:
         cause += f" (in what starts on line {error.context_mark.line + 1})"
-    if any(sign in cause for sign in ("alias", "cannot start any token", "mapping values")):
-        cause += f"{_QUOTE_IT}, and indent with spaces"
+    # The parser often notices a mistake only on the line after it.
+    nearby = source.decode("utf-8-sig", "replace").splitlines()[max(line - 2, 0) : line]
+    for typed in reversed(nearby):
+        for sign, advice in _ADVICE:
+            if re.search(sign, typed):
+                return Mistake(line, f"{cause}; {advice}")
     return Mistake(line, cause)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from rota.api.schedules.v1 import schedule_service_pb2 as schedules
 from rota.client import Client
-from rota.errors import Forbidden, Unavailable
+from rota.errors import Forbidden
 from rota.manifest.reading import IMPLIED, Entry
 from rota.wire_json import to_json
 
@@ -78,16 +78,10 @@ class Planner:
 
     def _keyed_routines(self, workspaces: set[str]) -> Iterator[tuple[tuple[str, str], Fields]]:
         for workspace in sorted(workspaces):
-            request = schedules.ListSchedulesRequest(
-                workspace_id=workspace, source=IMPLIED["source"], include_templates=True, limit=1000
+            routines = self._client.routines.list(
+                workspace_id=workspace, source=IMPLIED["source"], include_templates=True
             )
-            for page in self._client.pages(request, schedules.ListSchedulesResponse):
-                # A source that failed lists nothing, which would read as "all are missing".
-                if not all(one.ok for one in page.sources if one.source_id == IMPLIED["source"]):
-                    raise Unavailable("The server could not read its routines; try again")
-                yield from (
-                    ((workspace, one.key), to_json(one)) for one in page.schedules if one.key
-                )
+            yield from (((workspace, one.key), to_json(one)) for one in routines if one.key)
 
     def _named(self, entry: Entry, kind: str) -> Fields:
         """The live team or agent that the entry points at."""

@@ -1,0 +1,84 @@
+"""From a fire to a receiver and back, through a real stack."""
+
+import pytest
+from standardwebhooks.webhooks import Webhook
+
+from rota.client import Client
+from rota.errors import InvalidBody
+from tests.client.receiver import Receiver
+from tests.support.commands import finished, start_run
+from tests.support.stack import Stack
+from tests.support.waiting import eventually
+
+
+def hooked_agent(client, url, workspace=""):
+    return client.agents.create(
+        name="Hook", delivery="webhook", webhook_url=url, workspace_id=workspace
+    )
+
+
+@pytest.fixture
+def hook(client, receiver, workspace):
+    return hooked_agent(client, receiver.url, workspace)
+
+
+def test_a_signed_assignment_is_finished_by_its_200(client, receiver, hook):
+    receiver.body = '{"summary": "Fertig ✓", "costCents": 12}'.encode()
+
+    run = start_run(client, hook.agent.id, task_template={"description": "Süß 語", "repo": "rota"})
+
+    delivery = receiver.next_delivery()
+    assignment = Webhook(hook.webhook_secret).verify(delivery.body, delivery.headers)
+    assert delivery.headers["webhook-id"] == f"{run.id}:1"
+    assert (assignment["instructions"], assignment["template"]["repo"]) == ("Süß 語", "rota")
+    assert assignment["dueAt"] == run.due_at
+    run = finished(client, run)
+    assert (run.status, run.summary, run.cost_cents) == ("succeeded", "Fertig ✓", 12)
+    eventually(lambda: client.tasks.get(run.task_id).completion_note == "Fertig ✓")
+
+
+def test_a_202_leaves_the_run_open_until_it_is_completed(client, receiver, hook):
+    receiver.status = 202
+    run = start_run(client, hook.agent.id)
+    token = receiver.next_delivery().assignment["leaseToken"]
+    eventually(lambda: client.runs.get(run.id).task.status == "in_progress")
+
+    client.runs.complete(id=run.id, lease_token=token, status="succeeded", summary="Later")
+
+    assert finished(client, run).summary == "Later"
+
+
+def test_a_failure_is_retried_under_a_new_key(client, receiver, hook):
+    receiver.status, receiver.body = 503, b"busy"
+
+    run = start_run(client, hook.agent.id, policy={"max_attempts": 2, "retry_delay_ms": 100})
+
+    keys = [receiver.next_delivery().headers["webhook-id"] for _ in range(2)]
+    assert keys == [f"{run.id}:1", f"{run.id}:2"]
+    assert "503: busy" in finished(client, run).error
+
+
+def test_a_redirect_is_not_followed(client, receiver, hook):
+    with Receiver() as elsewhere:
+        receiver.status, receiver.headers = 307, {"location": elsewhere.url}
+        run = finished(client, start_run(client, hook.agent.id))
+
+    assert (run.status, "redirects are not followed" in run.error) == ("failed", True)
+    assert elsewhere.deliveries.empty()
+
+
+def test_a_killed_worker_s_successor_delivers_under_the_same_key(receiver, tmp_path):
+    receiver.answering.clear()
+    stack = Stack(tmp_path, env={"ROTA_WEBHOOK_HOSTS": "127.0.0.1"})
+    with stack, Client(stack.url) as client:
+        with pytest.raises(InvalidBody, match="ROTA_WEBHOOK_HOSTS"):
+            hooked_agent(client, receiver.url.replace("127.0.0.1", "localhost"))
+        run = start_run(client, hooked_agent(client, receiver.url).agent.id)
+        first = receiver.next_delivery()
+
+        stack.kill("firing")
+        receiver.answering.set()
+
+        assert receiver.next_delivery().headers["webhook-id"] == first.headers["webhook-id"]
+        run = finished(client, run)
+        assert (run.status, run.attempt) == ("succeeded", 1)
