@@ -1,0 +1,131 @@
+import asyncio
+
+from sqlalchemy import update
+
+from rota.clock import HOUR, MINUTE, SECOND
+from rota_firing import filer
+from rota_schedules.ledger.tables import metadata, routines
+from tests.support.schema import schema_differences
+from tests.support.world import ROUTINE
+
+
+async def test_the_migrations_make_the_declared_tables(world):
+    assert await world.database.read(schema_differences, metadata) == []
+
+
+async def test_an_agent_routine_files_its_template_on_the_due_day_in_its_zone(world):
+    await world.call("CreateTeam", id="crew", name="Crew")
+    await world.agent(teamId="crew")
+    goal = (await world.call("CreateGoal", title="Grow"))["goal"]["id"]
+    template = {"title": "Sweep", "description": "All", "priority": 3, "goalId": goal, "projectId": "p"}
+    routine = await world.routine("0 1 * * *", timeZone="Pacific/Auckland", taskTemplate=template)
+    await world.jump(4 * HOUR)
+    (task,), (run,) = await world.tasks(), await world.runs(routine)
+    filed = {
+        "assigneeWorkerId": "ada",
+        "teamId": "crew",
+        "scheduledOn": "2031-01-16",
+        "status": "todo",
+        "createdVia": "schedule",
+        "scheduledBy": "clawboo",
+        "scheduleId": routine,
+        "runId": run["id"],
+    }
+    assert task.items() >= (template | filed).items()
+    assert (run["status"], run["taskId"]) == ("succeeded", task["id"])
+
+
+async def test_a_team_routine_goes_to_whoever_leads_at_that_moment(world):
+    await world.call("CreateTeam", id="crew", name="Crew", leaderAgentId="bo")
+    for name in ("ada", "bo"):
+        await world.agent(name, teamId="crew")
+    template = {"description": "Report"}
+    routine = await world.routine(target="team", teamId="crew", label="Standup", taskTemplate=template)
+    await world.jump(MINUTE)
+    await world.call("DeleteAgent", id="bo")
+    await world.jump(MINUTE)
+    chat = (await world.call("ListMessages", teamId="crew"))["items"]
+    assert [(post["recipientId"], post["subject"], post["body"]) for post in chat] == [
+        ("ada", "Standup", "Report"),
+        ("bo", "Standup", "Report"),
+    ]
+    assert [run["targetAgentId"] for run in await world.runs(routine)] == ["bo", "ada"]
+    assert await world.tasks() == []
+
+
+async def test_a_one_shot_fires_once_and_is_then_idle(board):
+    routine = await board.routine("once@2031-01-15T09:00:00Z")
+    await board.jump(HOUR)
+    await board.jump(HOUR)
+    record = await board.record(routine)
+    assert (record["status"], record["nextRunAt"]) == ("idle", None)
+    assert await board.outcomes() == ["succeeded"]
+
+
+async def test_respelling_a_one_shot_that_has_just_fired_does_not_fire_it_again(board):
+    routine = await board.routine("once@2031-01-15T08:00:00Z")
+    await board.step()
+    await board.patch(routine, cronSpec="at:2031-01-15T08:00:00Z")
+    await board.step()
+    assert await board.outcomes() == ["succeeded"]
+    assert (await board.record(routine))["nextRunAt"] is None
+
+
+async def test_a_fire_waits_for_planning_and_that_is_no_failure(board):
+    routine = await board.routine()
+    await board.stop("planning")
+    for _ in range(3):
+        await board.jump(MINUTE)
+    (run,) = await board.runs(routine)
+    assert (run["status"], run["phase"], run["task"]) == ("running", "filing", None)
+    await board.start("planning")
+    while len(await board.tasks()) < 2:
+        await board.jump(1)
+        board.clock.advance(SECOND // 2)
+        await asyncio.sleep(0.1)
+    assert await board.outcomes() == ["succeeded", ("missed", 1), "succeeded"]
+    assert await board.alerts() == []
+
+
+async def test_a_team_routine_fires_while_planning_is_down(world):
+    await world.call("CreateTeam", id="crew", name="Crew")
+    await world.agent(teamId="crew")
+    await world.routine()
+    routine = await world.routine(target="team", teamId="crew")
+    await world.stop("planning")
+    await world.jump(MINUTE)
+    assert await world.outcomes(routine) == ["succeeded"]
+
+
+async def test_a_routine_that_cannot_be_read_halts_alone(board):
+    bad, good = await board.routine(), await board.routine()
+    spoil = update(routines).where(routines.c.id == bad.partition(":")[2]).values(cron_spec="?")
+    await board.database.write(lambda connection: connection.execute(spoil))
+    await board.jump(MINUTE)
+    assert (await board.record(bad))["status"] == "error"
+    assert await board.outcomes(good) == ["succeeded"]
+    assert [alert["links"]["scheduleId"] for alert in await board.alerts()] == [bad]
+
+
+async def test_racing_workers_fire_each_routine_once(board, monkeypatch):
+    monkeypatch.setattr(filer, "BATCH", 7)
+    creates = [ROUTINE | {"agentId": "ada", "cronSpec": "0 9 * * *"}] * 200
+    await board.call("BatchCreateSchedules", schedules=creates)
+    workers = [await board.new_worker() for _ in range(3)]
+    board.clock.advance(HOUR)
+    await asyncio.gather(*map(board.step, workers))
+    assert await board.outcomes() == ["succeeded"] * 200
+    assert len({task["scheduleId"] for task in await board.tasks()}) == len(await board.tasks()) == 200
+
+
+async def test_another_workspace_has_its_turn_during_a_herd(board, monkeypatch):
+    monkeypatch.setattr(filer, "BATCH", 10)
+    creates = [ROUTINE | {"agentId": "ada", "cronSpec": "0 9 * * *"}] * 100
+    await board.call("BatchCreateSchedules", schedules=creates)
+    await board.agent("zed", workspaceId="zeta")
+    lone = await board.routine("0 9 * * *", agentId="zed")
+    board.clock.advance(HOUR)
+    for _ in range(2):
+        await board.duty("fire").run_once(board.clock())
+    assert await board.outcomes(lone) == ["succeeded"]
+    assert len(await board.runs()) == 11
