@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: up test lint generate
+.PHONY: up test lint generate bench
 
 up: .venv/.product ## Run Rota on http://127.0.0.1:18790
 	$(BIN)/rota up $(ARGS)
@@ -22,6 +22,9 @@ generate: .venv/.dev ## Regenerate src/rota/api and docs/api.md from protos/
 	$(BIN)/python scripts/generate.py
 	$(BIN)/python scripts/generate_api_reference.py
 
+bench: .venv/.bench ## Fire a herd on Rota and its peers, side by side
+	$(BIN)/python -m benchmarks.herd $(ARGS)
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -32,3 +35,7 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/.product
+
+.venv/.bench: .venv/.dev
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,bench]'
+	touch $@

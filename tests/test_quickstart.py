@@ -50,7 +50,9 @@ def test_the_quickstart_works_as_typed(origin, tmp_path, monkeypatch):
 
         def fired():
             runs, tasks = replies(look)
-            return runs["runs"] and runs["runs"][-1]["finishedAt"] and tasks["items"] and (runs, tasks)
+            return (
+                runs["runs"] and runs["runs"][-1]["finishedAt"] and tasks["items"] and (runs, tasks)
+            )
 
         team, agent, routine = replies(create)
         runs, tasks = eventually(fired, every=0.3)

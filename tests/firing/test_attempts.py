@@ -41,8 +41,9 @@ async def test_racing_runners_stay_under_the_cap_and_take_runs_in_due_order(worl
 async def test_a_waiting_runner_is_given_a_run_that_fires_later(pull):
     routine = await pull.routine()
     waiting = asyncio.create_task(pull.claim(waitMs=30_000))
-    while "runnerSeenAt" not in (await pull.call("GetAgent", id="ada"))["agent"]:
-        await asyncio.sleep(0.01)
+    agent = {}
+    while "runnerSeenAt" not in agent:
+        agent = (await pull.call("GetAgent", id="ada"))["agent"]
     await pull.call("RunSchedule", id=routine)
     await pull.step()
     assert (await waiting)["scheduleId"] == routine
@@ -87,7 +88,12 @@ async def test_retries_use_one_task_and_a_delay_that_doubles(pull):
         assert await pull.claim() is None
         await pull.jump(1)
     run = await pull.complete(await pull.claim(), costCents=2)
-    assert (run["status"], run["attempt"], run["costCents"], run["error"]) == ("succeeded", 3, 6, None)
+    assert (run["status"], run["attempt"], run["costCents"], run["error"]) == (
+        "succeeded",
+        3,
+        6,
+        None,
+    )
     assert [task["status"] for task in await pull.tasks()] == ["done"]
     assert await pull.alerts() == []
 

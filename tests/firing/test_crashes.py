@@ -33,15 +33,15 @@ def create_wave(http, name):
 def assert_each_fired_once(http, name, ids):
     def finished_runs():
         assert not http.get(f"/api/runs?workspaceId={name}&status=running&limit=1").json()["runs"]
-        runs = every(http, f"/api/runs?workspaceId={name}", "runs")
+        runs = every(http, "/api/runs", "runs", workspaceId=name)
         return len(runs) >= HERD and all(run["finishedAt"] for run in runs) and runs
 
     eventually(lambda: http.get("/api/runs?limit=1").status_code == 200)
     runs = eventually(finished_runs, 60, every=0.3)
     assert Counter(run["scheduleId"] for run in runs) == Counter(ids)
     assert {run["status"] for run in runs} == {"succeeded"}
-    tasks = every(http, f"/v1/tasks?workspaceId={name}", "items")
-    chat = every(http, f"/v1/messages?teamId={name}", "items")
+    tasks = every(http, "/v1/tasks", "items", workspaceId=name)
+    chat = every(http, "/v1/messages", "items", teamId=name)
     effects = [task["runId"] for task in tasks] + [post["links"]["runId"] for post in chat]
     assert Counter(effects) == Counter(run["id"] for run in runs)
     records = http.get(f"/api/schedules?workspaceId={name}").json()["schedules"]

@@ -17,7 +17,13 @@ async def test_an_agent_routine_files_its_template_on_the_due_day_in_its_zone(wo
     await world.call("CreateTeam", id="crew", name="Crew")
     await world.agent(teamId="crew")
     goal = (await world.call("CreateGoal", title="Grow"))["goal"]["id"]
-    template = {"title": "Sweep", "description": "All", "priority": 3, "goalId": goal, "projectId": "p"}
+    template = {
+        "title": "Sweep",
+        "description": "All",
+        "priority": 3,
+        "goalId": goal,
+        "projectId": "p",
+    }
     routine = await world.routine("0 1 * * *", timeZone="Pacific/Auckland", taskTemplate=template)
     await world.jump(4 * HOUR)
     (task,), (run,) = await world.tasks(), await world.runs(routine)
@@ -40,7 +46,9 @@ async def test_a_team_routine_goes_to_whoever_leads_at_that_moment(world):
     for name in ("ada", "bo"):
         await world.agent(name, teamId="crew")
     template = {"description": "Report"}
-    routine = await world.routine(target="team", teamId="crew", label="Standup", taskTemplate=template)
+    routine = await world.routine(
+        target="team", teamId="crew", label="Standup", taskTemplate=template
+    )
     await world.jump(MINUTE)
     await world.call("DeleteAgent", id="bo")
     await world.jump(MINUTE)
@@ -115,7 +123,9 @@ async def test_racing_workers_fire_each_routine_once(board, monkeypatch):
     board.clock.advance(HOUR)
     await asyncio.gather(*map(board.step, workers))
     assert await board.outcomes() == ["succeeded"] * 200
-    assert len({task["scheduleId"] for task in await board.tasks()}) == len(await board.tasks()) == 200
+    assert (
+        len({task["scheduleId"] for task in await board.tasks()}) == len(await board.tasks()) == 200
+    )
 
 
 async def test_another_workspace_has_its_turn_during_a_herd(board, monkeypatch):

@@ -109,7 +109,11 @@ async def test_one_alert_when_failures_start_and_one_when_it_halts(pull):
         await pull.jump(MINUTE)
         await pull.complete(await pull.claim(), status, error="No luck")
     record = await pull.record(routine)
-    assert (record["status"], record["lastError"], record["nextRunAt"]) == ("error", "No luck", None)
+    assert (record["status"], record["lastError"], record["nextRunAt"]) == (
+        "error",
+        "No luck",
+        None,
+    )
     subjects = [alert["subject"].split()[-1] for alert in await pull.alerts()]
     assert subjects == ["failed", "failed", "halted"]
 

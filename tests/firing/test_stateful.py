@@ -144,7 +144,9 @@ class Ledger(RuleBasedStateMachine):
         with contextlib.suppress(LeaseLost):
             self.do(self.world.complete(assignment, status, produced=produced, costCents=3))
 
-    @rule(by=st.sampled_from([1, SECOND, 20 * SECOND, MINUTE, 7 * MINUTE]), with_firing=st.booleans())
+    @rule(
+        by=st.sampled_from([1, SECOND, 20 * SECOND, MINUTE, 7 * MINUTE]), with_firing=st.booleans()
+    )
     def pass_time(self, by, with_firing):
         self.world.clock.advance(by)
         for routine in self.routines:
@@ -203,7 +205,9 @@ class Ledger(RuleBasedStateMachine):
         for _ in range(100):
             self.do(self.world.jump(6 * MINUTE))
             runs = self.rows(tables.runs)
-            if not self.do(self.world.database.read(tables.outbox.depth)) and all(run.finished_at for run in runs):
+            if not self.do(self.world.database.read(tables.outbox.depth)) and all(
+                run.finished_at for run in runs
+            ):
                 break
             self.do(asyncio.sleep(0.03))
         else:

@@ -41,7 +41,9 @@ def test_a_team_routine_binds_no_task(api, team):
 
 def test_another_engines_task_is_refused(api, ada):
     task = api.task(scheduledBy="openclaw")
-    assert refusal(api.create(agentId=ada, cronSpec=LATER, teamTaskId=task)) == owned("openclaw", task)
+    assert refusal(api.create(agentId=ada, cronSpec=LATER, teamTaskId=task)) == owned(
+        "openclaw", task
+    )
     assert api.ids() == []
 
 
@@ -54,7 +56,9 @@ def test_an_unknown_task_or_another_workspaces_is_not_found(api, ada):
 def test_one_of_several_racing_binds_wins(api, ada):
     task = api.task()
     with ThreadPoolExecutor(6) as pool:
-        replies = pool.map(lambda _: api.create(agentId=ada, cronSpec=LATER, teamTaskId=task), range(6))
+        replies = pool.map(
+            lambda _: api.create(agentId=ada, cronSpec=LATER, teamTaskId=task), range(6)
+        )
     losers = [refusal(reply) for reply in replies if reply.status_code != 201]
     assert losers == [owned("clawboo", task)] * 5
     assert (len(api.ids()), scheduled_by(api, task)) == (1, "clawboo")

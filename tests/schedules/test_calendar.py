@@ -13,7 +13,9 @@ def preview(api, **query):
 
 def test_preview_crosses_a_clock_change(api):
     after = at("2031-03-08T01:00:00Z")
-    reply = body_of(preview(api, cronSpec="30 2 * * *", timeZone="America/New_York", after=after, count=3))
+    reply = body_of(
+        preview(api, cronSpec="30 2 * * *", timeZone="America/New_York", after=after, count=3)
+    )
     expected = ["2031-03-08T07:30:00Z", "2031-03-09T07:00:00Z", "2031-03-10T06:30:00Z"]
     assert reply.keys() == {"times", "description"}
     assert reply["times"] == [at(time) for time in expected]
@@ -33,7 +35,9 @@ def test_occurrences_count_each_window(api, ada, team):
     api.routine(agentId=ada, cronSpec="0 0 0 1 6 * 2098")
     api.act(api.routine(agentId=ada), "pause")
     bounds = f"{START},{START + HOUR},{START + DAY}"
-    reply = body_of(api.http.get("/api/schedules/occurrences", params={"bounds": bounds, "teamId": team}))
+    reply = body_of(
+        api.http.get("/api/schedules/occurrences", params={"bounds": bounds, "teamId": team})
+    )
     tens = [START + step * 10 * MINUTE for step in range(14)]
     assert (reply.keys(), reply["timeZone"]) == ({"now", "timeZone", "routines"}, "UTC")
     assert reply["routines"] == [

@@ -11,7 +11,9 @@ REQUIRED = "source, domain, cronSpec, and an agentId (or a teamId for a team rou
 
 def test_an_agent_routine_has_exactly_these_keys(api, team, ada):
     template = {"description": "Prüfe 受信箱 🎉"}
-    record = api.routine(target="agent", agentId=ada, label="Sweep", taskTemplate=template, tenantId="t")
+    record = api.routine(
+        target="agent", agentId=ada, label="Sweep", taskTemplate=template, tenantId="t"
+    )
     assert record == {
         "id": f"clawboo-routine:{record['sourceScheduleId']}",
         "sourceScheduleId": record["sourceScheduleId"],
@@ -39,7 +41,13 @@ def test_an_agent_routine_has_exactly_these_keys(api, team, ada):
 
 def test_a_team_routine_shows_its_lead(api, team, ada):
     record = api.routine(target="team", teamId=team, cronSpec="0 9 * * 1-5")
-    shown = {"agentId": "", "target": "team", "teamId": team, "agentName": "Ada", "runtime": "generic"}
+    shown = {
+        "agentId": "",
+        "target": "team",
+        "teamId": team,
+        "agentName": "Ada",
+        "runtime": "generic",
+    }
     assert record.items() >= shown.items()
     assert "warning" not in record
 
@@ -101,7 +109,12 @@ def test_the_team_must_be_the_agents(api, ada):
 
 
 def test_the_gateway_takes_no_team_task_and_is_unavailable_until_connected(api):
-    job = {"source": "openclaw-gateway-cron", "agentId": "main", "cronSpec": "0 9 * * *", "label": "L"}
+    job = {
+        "source": "openclaw-gateway-cron",
+        "agentId": "main",
+        "cronSpec": "0 9 * * *",
+        "label": "L",
+    }
     assert refusal(api.create(**job)) == (
         422,
         "team_task_domain_violation",

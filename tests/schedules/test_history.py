@@ -45,7 +45,9 @@ def test_history_is_newest_first_and_its_limit_is_held_between_1_and_50(api):
     record = api.routine(agentId=api.agent(delivery="pull"))
     ids = []
     for _ in range(51):
-        ids.append(api.http.post("/api/runs", json={"scheduleId": record["id"]}).json()["run"]["id"])
+        ids.append(
+            api.http.post("/api/runs", json={"scheduleId": record["id"]}).json()["run"]["id"]
+        )
         api.http.post(f"/api/runs/{ids[-1]}/cancel")
     for query, count in [({}, 10), ({"limit": 5}, 5), ({"limit": 0}, 1), ({"limit": 999}, 50)]:
         assert [run["id"] for run in api.history(record, **query)] == ids[::-1][:count]
@@ -70,7 +72,10 @@ def test_the_runners_protocol_over_json(api):
     stale = api.http.post(f"{run}/complete", json={"leaseToken": "old", "status": "failed"})
     assert refusal(stale)[:2] == (409, "lease_lost")
     for bad in ({"status": "done"}, {"status": "failed", "costCents": -1}):
-        assert refusal(api.http.post(f"{run}/complete", json=lease | bad))[:2] == (400, "invalid_body")
+        assert refusal(api.http.post(f"{run}/complete", json=lease | bad))[:2] == (
+            400,
+            "invalid_body",
+        )
     report = {"status": "Succeeded", "summary": "Fine", "costCents": 12}
     done = body_of(api.http.post(f"{run}/complete", json=lease | report))
     assert done["run"].items() >= (report | {"status": "succeeded"}).items()
@@ -79,5 +84,7 @@ def test_the_runners_protocol_over_json(api):
 
 def test_a_claim_that_cannot_work_says_why(api, ada):
     assert 'delivery "board"' in refusal(api.http.post(f"/api/agents/{ada}/claim"))[2]
-    assert "waitMs" in refusal(api.http.post(f"/api/agents/{ada}/claim", json={"waitMs": 30_001}))[2]
+    assert (
+        "waitMs" in refusal(api.http.post(f"/api/agents/{ada}/claim", json={"waitMs": 30_001}))[2]
+    )
     assert refusal(api.http.post("/api/agents/nobody/claim"))[:2] == (404, "not_found")

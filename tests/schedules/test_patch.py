@@ -8,7 +8,9 @@ NEEDS = "body needs { action: 'pause' | 'resume' } or { patch }"
 
 def test_a_new_cadence_rearms_but_leaves_a_pause_alone(api, ada):
     record = api.routine(agentId=ada, timeZone="Asia/Tokyo")
-    assert api.patched(record, cronSpec="at:2098-01-01T09:00")["nextRunAt"] == at("2098-01-01T00:00Z")
+    assert api.patched(record, cronSpec="at:2098-01-01T09:00")["nextRunAt"] == at(
+        "2098-01-01T00:00Z"
+    )
     api.act(record, "pause")
     changed = api.patched(record, cronSpec="0 8 * * 1-5")
     assert (changed["status"], changed["nextRunAt"]) == ("paused", None)
@@ -49,14 +51,24 @@ def test_a_target_is_checked_as_on_create(api, ada):
     record = api.routine(agentId=ada)
     stranger, archived = api.agent(workspaceId=f"{api.workspace}-2"), api.agent()
     api.http.delete(f"/api/agents/{archived}")
-    for patch in ({"teamId": api.team()}, {"agentId": stranger}, {"agentId": archived}, {"agentId": None}):
+    for patch in (
+        {"teamId": api.team()},
+        {"agentId": stranger},
+        {"agentId": archived},
+        {"agentId": None},
+    ):
         assert refusal(api.patch(record, **patch))[:2] == (400, "invalid_routine_target")
     assert api.get(record)["agentId"] == ada
 
 
 def test_a_body_needs_an_action_or_a_patch(api, ada):
     url = f"/api/schedules/{api.routine(agentId=ada)['id']}"
-    for body in ({}, {"action": "stop"}, {"label": "x"}, {"action": "pause", "patch": {"label": "x"}}):
+    for body in (
+        {},
+        {"action": "stop"},
+        {"label": "x"},
+        {"action": "pause", "patch": {"label": "x"}},
+    ):
         assert refusal(api.http.patch(url, json=body)) == (400, "invalid_body", NEEDS)
     assert refusal(api.http.patch(url, json={"patch": {"lable": "x"}}))[:2] == (400, "invalid_body")
 

@@ -28,7 +28,10 @@ def test_deleting_archives_and_the_id_is_never_reused(api, kind):
     query = {"workspaceId": api.workspace}
     assert body_of(api.http.get(path, params=query)) == {f"{kind}s": []}
     assert len(api.http.get(path, params=query | {"includeArchived": True}).json()[f"{kind}s"]) == 1
-    assert refusal(api.http.post(path, json={"id": made, "name": "N"}))[:2] == (409, "already_exists")
+    assert refusal(api.http.post(path, json={"id": made, "name": "N"}))[:2] == (
+        409,
+        "already_exists",
+    )
     assert refusal(api.http.get(f"{path}/nobody"))[:2] == (404, "not_found")
 
 
@@ -74,7 +77,12 @@ def test_an_agent_routines_team_follows_its_agent(api, ada):
 
 
 def test_a_webhook_secret_is_shown_once(api):
-    path, hook = f"/api/agents/{api.agent()}", {"delivery": "webhook", "webhookUrl": "http://127.0.0.1/a"}
+    path, hook = (
+        f"/api/agents/{api.agent()}",
+        {"delivery": "webhook", "webhookUrl": "http://127.0.0.1/a"},
+    )
     assert body_of(api.http.patch(path, json=hook))["webhookSecret"].startswith("whsec_")
-    assert body_of(api.http.patch(path, json={"webhookUrl": "http://127.0.0.1/b"})).keys() == {"agent"}
+    assert body_of(api.http.patch(path, json={"webhookUrl": "http://127.0.0.1/b"})).keys() == {
+        "agent"
+    }
     assert "whsec_" not in api.http.get(path).text

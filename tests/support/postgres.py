@@ -70,6 +70,10 @@ class Postgres:
                 assert alive, (self.folder / "log").read_text()
                 time.sleep(0.05)
 
+    @property
+    def pid(self):
+        return self._server.pid
+
     def kill(self):
         """SIGKILL the server and each of its backends."""
         server = psutil.Process(self._server.pid)

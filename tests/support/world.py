@@ -75,7 +75,9 @@ class World:
     async def call(self, name, /, **fields):
         """One RPC, with its request and reply as JSON."""
         path, method = METHODS[name]
-        request = json_format.ParseDict(fields, message_factory.GetMessageClass(method.input_type)())
+        request = json_format.ParseDict(
+            fields, message_factory.GetMessageClass(method.input_type)()
+        )
         reply_type = message_factory.GetMessageClass(method.output_type)
         channel = self._channels[path.split(".")[2]]
         send = channel.unary_unary(path, type(request).SerializeToString, reply_type.FromString)
@@ -109,11 +111,15 @@ class World:
         await self.step()
 
     async def agent(self, agent_id="ada", **fields):
-        return (await self.call("CreateAgent", id=agent_id, name=agent_id.title(), **fields))["agent"]
+        return (await self.call("CreateAgent", id=agent_id, name=agent_id.title(), **fields))[
+            "agent"
+        ]
 
     async def routine(self, spec="every:60000", **fields):
         """The id of a new routine, for `ada` unless it says otherwise."""
-        created = await self.call("CreateSchedule", **ROUTINE | {"agentId": "ada", "cronSpec": spec} | fields)
+        created = await self.call(
+            "CreateSchedule", **ROUTINE | {"agentId": "ada", "cronSpec": spec} | fields
+        )
         return created["schedule"]["id"]
 
     async def record(self, routine):

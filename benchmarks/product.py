@@ -1,0 +1,130 @@
+"""The whole product as `rota up` runs it, and a look at its tables from the side."""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import text
+
+from benchmarks.meter import Meter, cpu_seconds
+from rota.clock import system_clock, to_datetime
+from rota.settings import Settings
+from rota.storage.database import Database
+from tests.support.operating import created, routine
+from tests.support.postgres import Postgres
+from tests.support.stack import Stack
+
+DATABASES = ("postgresql", "sqlite")
+AGENTS = 100
+
+
+def arguments(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--databases", nargs="+", choices=DATABASES, default=DATABASES)
+    return parser
+
+
+class Product:
+    def __init__(self, stack: Stack, postgres_pid: int | None) -> None:
+        self.stack, self.http = stack, stack.http
+        self.pid, self.postgres_pid = stack.process.pid, postgres_pid
+        self.settings = Settings(data_dir=stack.data_dir, database_url=stack.database_url)
+        self.ledger = Database("schedules", self.settings)
+        self.planning = Database("planning", self.settings)
+
+    def select(self, sql: str, database: Database | None = None) -> Sequence[Any]:
+        with (database or self.ledger).engines.reader.connect() as connection:
+            return connection.execute(text(sql)).all()
+
+    def agents(self, count: int, prefix: str = "agent", **fields: Any) -> list[str]:
+        ids = [f"{prefix}-{index}" for index in range(count)]
+        for agent_id in ids:
+            created(
+                self.http.post("/api/agents", json={"id": agent_id, "name": agent_id, **fields})
+            )
+        return ids
+
+    def create(self, agents: Sequence[str], specs: Sequence[str]) -> list[str]:
+        template = {"description": "Check the support inbox and draft replies."}
+        creates = [
+            routine(
+                agents[index % len(agents)], spec, label=f"Sweep {index}", taskTemplate=template
+            )
+            for index, spec in enumerate(specs)
+        ]
+        ids = []
+        for start in range(0, len(creates), 1000):
+            batch = {"schedules": creates[start : start + 1000]}
+            reply = created(self.http.post("/api/schedules/batch", json=batch))
+            ids += [schedule["id"] for schedule in reply["schedules"]]
+        return ids
+
+    def await_herd(self, due: int) -> Meter:
+        """Until no routine is due and every run is filed and settled."""
+        meter = Meter(due, self.pid, self.postgres_pid)
+        left = (
+            f"SELECT (SELECT min(fire_at) FROM routines WHERE fire_at <= {due * 1000}),"
+            " (SELECT min(target) FROM runs WHERE phase = 'filing')"
+        )
+        while any(self.select(left)[0]):
+            time.sleep(0.025)
+        meter.stop()
+        return meter
+
+    def checked_finish_times(self, due: int, size: int) -> list[float]:
+        """When each run ended, having checked that each routine has one run and each run a task."""
+        columns = "id, schedule_id, task_id, status, finished_at"
+        runs = self.select(f"SELECT {columns} FROM runs WHERE due_at = {due * 1000}")
+        tasks = self.select("SELECT run_id, id FROM tasks", self.planning)
+        assert len(runs) == len({run.schedule_id for run in runs}) == size
+        assert {run.status for run in runs} == {"succeeded"}
+        assert len(tasks) == len({task.run_id for task in tasks})
+        assert {(run.id, run.task_id) for run in runs} <= set(map(tuple, tasks))
+        return [run.finished_at / 1000 for run in runs]
+
+    def lone_fire_ms(self, agent_id: str, count: int = 21) -> list[float]:
+        """From each due time until its task is filed and its run settled."""
+        start = system_clock() + 700
+        dues = [start + index * 230 for index in range(count)]
+        self.create([agent_id], [once_at(due) for due in dues])
+        time.sleep((dues[-1] - system_clock()) / 1000 + 0.5)
+        window = f"agent_id = '{agent_id}' AND due_at >= {start}"
+        lags = [
+            row[0] for row in self.select(f"SELECT finished_at - due_at FROM runs WHERE {window}")
+        ]
+        assert len(lags) == count
+        return lags
+
+    def idle_cpu_percent(self, seconds: float = 10) -> float:
+        """Of one core, PostgreSQL included."""
+        before = cpu_seconds(self.pid, self.postgres_pid)
+        time.sleep(seconds)
+        return 100 * (cpu_seconds(self.pid, self.postgres_pid) - before) / seconds
+
+
+def once_at(instant: int) -> str:
+    return f"once@{to_datetime(instant).isoformat()}"
+
+
+def spread(values: Sequence[float]) -> str:
+    return f"median {statistics.median(values):.0f} ms, worst {max(values):.0f} ms"
+
+
+@contextmanager
+def running(database: str, server: Postgres, *flags: object) -> Iterator[Product]:
+    on_postgres = database == "postgresql"
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Stack(Path(folder), server.new_database() if on_postgres else None, args=flags) as stack,
+    ):
+        product = Product(stack, server.pid if on_postgres else None)
+        try:
+            yield product
+        finally:
+            product.ledger.close()
+            product.planning.close()

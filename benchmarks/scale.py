@@ -1,0 +1,115 @@
+"""A herd ten times as large, its effect on other callers, and a ledger of a million rows."""
+
+import math
+import statistics
+import threading
+import time
+
+from sqlalchemy import Table, text
+
+from benchmarks.herd import rota_herd, same_specs
+from benchmarks.meter import percentile
+from benchmarks.product import AGENTS, Product, arguments, running
+from rota_schedules.ledger import tables
+from tests.support.operating import created, routine
+from tests.support.postgres import Postgres
+
+
+def time_writes(product: Product, agent_id: str, due: int, over: threading.Event) -> list[float]:
+    """One create after another for as long as the herd lasts, each in ms."""
+    times = []
+    time.sleep(due - time.time())
+    while not over.wait(0.05):
+        started = time.perf_counter()
+        created(product.http.post("/api/schedules", json=routine(agent_id, "0 0 9 1 1 * 2099")))
+        times.append(1000 * (time.perf_counter() - started))
+    return times
+
+
+def large_herd(database: str, server: Postgres, size: int) -> None:
+    small = rota_herd(database, server, size // 10, same_specs)
+    with running(database, server) as product:
+        agents = product.agents(AGENTS)
+        (other,) = product.agents(1, "other", workspaceId="other")
+        due = math.ceil(time.time() + size / 3500 + 2)
+        product.create(agents, same_specs(due, size))
+        product.create([other], same_specs(due, 1))
+        over, writes = threading.Event(), []
+        writer = threading.Thread(
+            target=lambda: writes.extend(time_writes(product, other, due, over))
+        )
+        writer.start()
+        meter = product.await_herd(due)
+        over.set()
+        writer.join()
+        large = meter.result(product.checked_finish_times(due, size + 1), math.inf)
+        ((lone,),) = product.select(
+            "SELECT finished_at - due_at FROM runs WHERE workspace_id = 'other'"
+        )
+    ratio = 10 * small.fires_per_second / large.fires_per_second
+    print(
+        f"  {size:,} due at once: {size / large.fires_per_second:.1f} s, {ratio:.1f}× a tenth of it"
+    )
+    print(f"  largest process at its peak: {large.largest_process_mb:.0f} MB")
+    median, tail = percentile(writes, 50), percentile(writes, 99)
+    print(f"  a create during it: p50 {median:.0f} ms, p99 {tail:.0f} ms")
+    print(f"  another workspace's routine, due at the same instant: settled after {lone} ms")
+
+
+def multiply(product: Product, table: Table, count: int, **differences: str) -> None:
+    """Copy the table's first row, with `n` as each copy's number."""
+    values = ", ".join(differences.get(column.name, f'seed."{column.name}"') for column in table.c)
+    names = ", ".join(f'"{column.name}"' for column in table.c)
+    with product.ledger.engines.writer.begin() as connection:
+        if product.postgres_pid:
+            connection.execute(text("SET LOCAL statement_timeout = 0"))
+        connection.execute(
+            text(
+                "WITH RECURSIVE copies(n) AS"
+                f" (SELECT {count} UNION ALL SELECT n + 1 FROM copies WHERE n < {2 * count - 1})"
+                f" INSERT INTO {table.name} ({names}) SELECT {values}"
+                f" FROM copies, (SELECT * FROM {table.name} ORDER BY id LIMIT 1) AS seed"
+            )
+        )
+
+
+def full_ledger(database: str, server: Postgres, rows: int) -> None:
+    with running(database, server) as product:
+        (agent_id,) = product.agents(1)
+        product.create([agent_id], ["0 0 9 1 1 * 2099"])
+        product.lone_fire_ms(agent_id, 3)
+
+        def measure() -> str:
+            lag = statistics.median(product.lone_fire_ms(agent_id, 41))
+            return f"lone fire {lag:.0f} ms, idle {product.idle_cpu_percent():.1f}% of a core"
+
+        print(f"  an empty ledger: {measure()}")
+        later = {"due_at": "seed.due_at + n", "fire_at": "seed.due_at + n"}
+        multiply(product, tables.routines, rows, id="'00-' || n", **later)
+        older = {"schedule_id": "'00-' || n", "due_at": "seed.due_at - n"}
+        multiply(product, tables.runs, rows, id="'00-' || n", **older)
+        if product.postgres_pid:
+            # What autovacuum would otherwise be doing during the measurement.
+            with product.ledger.engines.reader.connect() as connection:
+                for statement in ("VACUUM ANALYZE", "CHECKPOINT"):
+                    connection.execute(text(statement))
+        time.sleep(3)
+        print(f"  {rows:,} routines and as many runs: {measure()}")
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--size", type=int, default=100_000)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    options = parser.parse_args()
+    with Postgres(fsync=True) as server:
+        for database in options.databases:
+            print(database)
+            if options.size:
+                large_herd(database, server, options.size)
+            if options.rows:
+                full_ledger(database, server, options.rows)
+
+
+if __name__ == "__main__":
+    main()
