@@ -21,7 +21,7 @@ class MessageRow(Base, table=True):
         CheckConstraint("team_id = '' OR kind = 'message'", name="only_messages_are_chat"),
         CheckConstraint("read = (read_at IS NOT NULL)", name="read_is_stamped"),
         CheckConstraint("archived = (archived_at IS NOT NULL)", name="archived_is_stamped"),
-        Index("shelf", "workspace_id", "team_id", "archived", "read", "kind", "position"),
+        Index("shelf", "team_id", "archived", "read", "kind", "workspace_id", "position"),
         Index("shelf_of_all_workspaces", "team_id", "archived", "read", "kind", "position"),
     )
 

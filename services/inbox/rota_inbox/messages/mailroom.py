@@ -14,7 +14,7 @@ from rota.storage.database import Database
 from rota_inbox.messages import store
 from rota_inbox.messages.records import to_message, to_row
 from rota_inbox.messages.rules import KINDS, Audience
-from rota_inbox.messages.shelves import Shelf
+from rota_inbox.messages.shelves import unread_shelf
 from rota_inbox.messages.watching import Watchers
 from rota_inbox.notifications import store as notifications
 from rota_inbox.notifications.courier import Courier
@@ -75,7 +75,7 @@ class Mailroom:
         through = await self._database.read(store.last_position)
         marked = 0
         for each_kind in (kind,) if kind else KINDS:
-            unread = Shelf(audience.workspace_id or "", audience.team_id, False, False, each_kind)
+            unread = unread_shelf(audience.workspace_id or "", audience.team_id, each_kind)
             moved = MARKED_PER_TRANSACTION
             while moved == MARKED_PER_TRANSACTION:
                 moved = await self._database.write(

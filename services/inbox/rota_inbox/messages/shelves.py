@@ -5,14 +5,23 @@ index and has one tally, so any page is a merge of at most six short ranges, and
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, CompoundSelect, Connection, bindparam, func, select, union_all
+from sqlalchemy import (
+    BigInteger,
+    CompoundSelect,
+    Connection,
+    Select,
+    bindparam,
+    func,
+    select,
+    union_all,
+)
 
-from rota.storage.sets import upsert
+from rota.storage.sets import is_postgres, upsert
 from rota_inbox.messages.rules import KINDS, NO_TEAM, Selection
 from rota_inbox.tables import messages, tallies
 
@@ -20,15 +29,19 @@ NEWEST = 2**63 - 1
 
 
 class Shelf(NamedTuple):
-    workspace_id: str
     team_id: str
     archived: bool
     read: bool
     kind: str
+    workspace_id: str
 
 
 def shelf_of(row: Any) -> Shelf:
-    return Shelf(row.workspace_id, row.team_id, row.archived, row.read, row.kind)
+    return Shelf(row.team_id, row.archived, row.read, row.kind, row.workspace_id)
+
+
+def unread_shelf(workspace_id: str, team_id: str, kind: str) -> Shelf:
+    return Shelf(team_id, archived=False, read=False, kind=kind, workspace_id=workspace_id)
 
 
 def adjust(connection: Connection, changes: Counter[Shelf]) -> None:
@@ -68,6 +81,7 @@ def newest_positions(
     any_kind = KINDS if team_id == NO_TEAM else ("message",)
     kinds = any_kind if selection.kind is None else (selection.kind,)
     states = (False, True) if selection.read is None else (selection.read,)
+    query = _merge(is_postgres(connection), workspace_id is not None, kinds, states)
     values = {
         "workspace_id": workspace_id,
         "team_id": team_id,
@@ -77,27 +91,32 @@ def newest_positions(
         "offset": offset,
         "limit": limit,
     }
-    return (
-        connection.execute(_merge(workspace_id is not None, kinds, states), values).scalars().all()
-    )
+    return connection.execute(query, values).scalars().all()
+
+
+def newest_on(postgres: bool, shelf: Mapping[str, object]) -> Select[Any]:
+    """A shelf's positions, newest first. Its columns must come in the order of their index."""
+    *leading, (last, value) = ((messages.c[name], value) for name, value in shelf.items())
+    query = select(messages.c.position).where(*(column == one for column, one in leading))
+    if not postgres:
+        return query.where(last == value).order_by(messages.c.position.desc())
+    # Only the shelf's own index gives this order. Asked for positions alone, the planner walks a
+    # wider index whenever it guesses that the shelf is full, and reads all of it when it is not.
+    ranged = query.where(last >= value, last <= value)
+    return ranged.order_by(last.desc(), messages.c.position.desc())
 
 
 @cache
 def _merge(
-    one_workspace: bool, kinds: tuple[str, ...], states: tuple[bool, ...]
+    postgres: bool, one_workspace: bool, kinds: tuple[str, ...], states: tuple[bool, ...]
 ) -> CompoundSelect[Any]:
-    column = messages.c
-    newest = (
-        select(column.position)
-        .where(column.team_id == bindparam("team_id"), column.archived == bindparam("archived"))
-        .where(column.position < bindparam("before"))
-        .order_by(column.position.desc())
-        .limit(bindparam("depth", type_=BigInteger))
-    )
-    if one_workspace:
-        newest = newest.where(column.workspace_id == bindparam("workspace_id"))
+    first: dict[str, object] = {"team_id": bindparam("team_id"), "archived": bindparam("archived")}
+    last: dict[str, object] = {"workspace_id": bindparam("workspace_id")} if one_workspace else {}
     shelves = [
-        newest.where(column.read == read, column.kind == kind).subquery()
+        newest_on(postgres, {**first, "read": read, "kind": kind, **last})
+        .where(messages.c.position < bindparam("before"))
+        .limit(bindparam("depth", type_=BigInteger))
+        .subquery()
         for read, kind in product(states, kinds)
     ]
     merged = union_all(*(select(shelf.c.position.label("position")) for shelf in shelves))

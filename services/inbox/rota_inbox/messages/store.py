@@ -8,10 +8,10 @@ from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from rota.paging import MAX_PAGE_BYTES
 from rota.storage.columns import all_as, first_as
-from rota.storage.sets import insert_new_rows, upsert
+from rota.storage.sets import insert_new_rows, is_postgres, upsert
 from rota_inbox.messages import shelves
 from rota_inbox.messages.rules import Audience, Selection
-from rota_inbox.messages.shelves import Shelf, shelf_of
+from rota_inbox.messages.shelves import Shelf, shelf_of, unread_shelf
 from rota_inbox.tables import MessageRow, head, messages
 
 Row = dict[str, Any]
@@ -32,9 +32,7 @@ def add(connection: Connection, rows: Sequence[Row]) -> list[Row]:
     placed = [{**row, "position": position} for position, row in enumerate(rows, first)]
     new_ids = insert_new_rows(connection, messages, placed)
     added = [row for row in placed if row["id"] in new_ids]
-    arrivals = (
-        Shelf(row["workspace_id"], row["team_id"], False, False, row["kind"]) for row in added
-    )
+    arrivals = (unread_shelf(row["workspace_id"], row["team_id"], row["kind"]) for row in added)
     shelves.adjust(connection, Counter(arrivals))
     return added
 
@@ -129,10 +127,8 @@ def set_state(
 def mark_read(connection: Connection, unread: Shelf, through: int, limit: int, now: int) -> int:
     """Move up to `limit` messages off a shelf of unread ones, and return how many."""
     chosen = (
-        select(messages.c.position)
-        .where(*(messages.c[name] == value for name, value in unread._asdict().items()))
+        shelves.newest_on(is_postgres(connection), unread._asdict())
         .where(messages.c.position <= through)
-        .order_by(messages.c.position)
         .limit(limit)
         .with_for_update()
     )

@@ -59,7 +59,7 @@ def upgrade() -> None:
     op.create_index(
         "shelf",
         "messages",
-        ["workspace_id", "team_id", "archived", "read", "kind", "position"],
+        ["team_id", "archived", "read", "kind", "workspace_id", "position"],
         unique=False,
     )
     op.create_index(
