@@ -87,7 +87,8 @@ class Planner:
         self._clock.set(moment)
         await self.tick()
 
-    async def run_ends(self, schedule_id, **fields):
+    async def run_ends(self, routine, **fields):
+        schedule_id = f"clawboo-routine:{routine}"
         defaults = {"workspace_id": "default", "succeeded": True, "finished_at": self._clock()}
         request = SettleRunsRequest()
         run = request.outcomes.add(run_id=new_id(), schedule_id=schedule_id, **defaults | fields)

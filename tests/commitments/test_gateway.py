@@ -6,6 +6,7 @@ import pytest
 
 from rota.api.planning.v1.commitment_service_pb2 import GetTodayRequest
 from rota.api.planning.v1.commitment_service_pb2_grpc import CommitmentServiceStub
+from tests.support.stack import Stack
 from tests.support.waiting import eventually
 
 
@@ -17,9 +18,9 @@ def days_from_now(days):
 def create(stack, workspace):
     """Each is a `once`, whose period does not end if a test runs across midnight."""
 
-    def create(*items, due_in=2):
+    def create(*items):
         body = {"workspaceId": workspace, "title": "Launch", "cadence": "once", "items": items}
-        made = stack.http.post("/v1/commitments", json=body | {"dueOn": days_from_now(due_in)})
+        made = stack.http.post("/v1/commitments", json=body | {"dueOn": days_from_now(2)})
         assert made.status_code == 201, made.text
         return made.json()
 
@@ -88,10 +89,20 @@ def test_a_real_routines_run_proves_an_item(stack, workspace, create):
     assert (item["onTime"], item["evidence"]["runId"]) == (True, run["id"])
 
 
-def test_the_firing_services_tick_alerts_of_a_miss_with_no_one_looking(stack, workspace, create):
-    made = create({"label": "Announce"}, due_in=-1)
-    inbox = f"/v1/messages?workspaceId={workspace}&kind=alert"
-    (alert,) = eventually(lambda: stack.http.get(inbox).json()["items"], seconds=120)
-    assert alert["links"]["commitmentId"] == made["id"]
-    (miss,) = today(stack, workspace)["unresolved"]
-    assert (miss["commitmentId"], miss["dueOn"]) == (made["id"], made["dueOn"])
+def test_the_firing_services_tick_alerts_once_though_its_services_are_killed(tmp_path):
+    missed = {"title": "Launch", "cadence": "once", "dueOn": days_from_now(-1)}
+    with Stack(tmp_path, env={"ROTA_SWEEP_SECONDS": 1}) as stack:
+        made = []
+        for victim in ("inbox", "planning"):
+            sent = stack.http.post("/v1/commitments", json=missed | {"items": [{"label": "Post"}]})
+            made.append(sent.json()["id"])
+            stack.kill(victim)
+            stack.wait_ready()
+
+        def alerted():
+            alerts = stack.http.get("/v1/messages?kind=alert").json().get("items", [])
+            assert sorted(alert["links"]["commitmentId"] for alert in alerts) == made
+            return True
+
+        eventually(alerted, seconds=60)
+        assert [miss["commitmentId"] for miss in today(stack, "default")["unresolved"]] == made

@@ -74,7 +74,7 @@ def test_refusals_have_their_status_and_code(stack, workspace):
     refusals = [
         (stack.http.patch(path, json={"subject": "New"}), 422, "immutable_field"),
         (stack.http.patch(path, json={"read": True, "body": None}), 422, "immutable_field"),
-        (stack.http.patch(path, json={"links": {}}), 422, "immutable_field"),
+        (stack.http.patch(path, json={"links": {"runId": "r"}}), 422, "immutable_field"),
         (stack.http.patch(path, json={"starred": True}), 422, "invalid_body"),
         (stack.http.post("/v1/messages", json={}), 422, "invalid_body"),
         (stack.http.get("/v1/messages?kind=memo"), 422, "invalid_body"),

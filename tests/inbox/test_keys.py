@@ -13,7 +13,6 @@ def settings(settings):
         reader={"role": "read"},
         acme={"role": "write", "workspace": "acme"},
         ada={"role": "agent", "workspace": "acme", "agent": "ada"},
-        roaming_ada={"role": "agent", "agent": "ada"},
     )
     return settings.model_copy(update={"internal_token": ("service",)})
 
@@ -62,16 +61,16 @@ async def test_an_agent_reaches_only_its_teams_chat(inbox):
         await admin.send(workspace_id="acme", team_id="other"),
         await admin.send(workspace_id="default", team_id="crew"),
     ]
-    own = await inbox.using("roaming_ada").send("own", team_id="crew")
-    for ada in (inbox.using("ada"), inbox.using("roaming_ada")):
-        assert await ada.subjects(team_id="crew") == ["own"]
-        assert await ada.get(own.id) == own
-        for call in (ada.list(), ada.list(team_id="other"), ada.send(team_id="other")):
-            with pytest.raises(Forbidden, match="teamId crew"):
-                await call
-        for message in hidden:
-            with pytest.raises(NotFound):
-                await ada.get(message.id)
+    ada = inbox.using("ada")
+    own = await ada.send("own", team_id="crew")
+    assert await ada.subjects(team_id="crew") == ["own"]
+    assert await ada.get(own.id) == own
+    for call in (ada.list(), ada.list(team_id="other"), ada.send(team_id="other")):
+        with pytest.raises(Forbidden, match="teamId crew"):
+            await call
+    for message in hidden:
+        with pytest.raises(NotFound):
+            await ada.get(message.id)
 
 
 async def test_leaving_a_team_ends_its_chat_whatever_order_the_news_comes_in(inbox):

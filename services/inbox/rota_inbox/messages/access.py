@@ -35,12 +35,10 @@ class Access:
 
     async def _own_chat(self, asked: Audience) -> Audience:
         chat = await self._chat()
-        if chat is None or not self._caller.may_see(chat.workspace_id or ""):
+        if chat is None or chat.workspace_id != self._caller.workspace:
             raise Forbidden(f"{_ONLY_ITS_CHAT}, and {self._caller.agent_id} is on no team")
-        if asked not in (chat, Audience(None, chat.team_id)):
-            raise Forbidden(
-                f"{_ONLY_ITS_CHAT}: teamId {chat.team_id} in the workspace {chat.workspace_id}"
-            )
+        if asked != chat:
+            raise Forbidden(f"{_ONLY_ITS_CHAT}: teamId {chat.team_id}")
         return chat
 
     async def _chat(self) -> Audience | None:

@@ -29,9 +29,10 @@ class StoredSources:
         self._posts: dict[tuple[str, int, int], Sequence[Proof]] = {}
 
     def first_run(self, schedule_id: str, start: int, end: int) -> Proof | None:
+        whole_id = ROUTINE_PREFIX + schedule_id.removeprefix(ROUTINE_PREFIX)
         query = (
             select(receipts.c.run_id, receipts.c.succeeded_at)
-            .where(receipts.c.schedule_id == schedule_id.removeprefix(ROUTINE_PREFIX))
+            .where(receipts.c.schedule_id == whole_id)
             .where(receipts.c.succeeded_at >= start, receipts.c.succeeded_at < end)
             .where(receipts.c.workspace_id == self._workspace)
             .order_by(receipts.c.succeeded_at)
