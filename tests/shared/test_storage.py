@@ -111,3 +111,12 @@ async def test_the_relay_outlasts_an_outage_and_one_bad_entry_fails_alone(databa
     await relay.run_once(Posting, clock())
     assert received == ["a", "c"]
     assert await database.read(outbox.depth) == 1
+
+
+async def test_a_large_set_with_one_conflict_inserts_the_rest(database):
+    rows = [thing(f"{number:03}", size=number) for number in range(2 * sets.LARGE_SET)]
+    first, second = rows[: sets.LARGE_SET], rows[sets.LARGE_SET - 1 :]
+    assert len(await database.write(sets.insert_new_rows, things, first)) == sets.LARGE_SET
+    added = await database.write(sets.insert_new_rows, things, second)
+    assert added == {row["id"] for row in second[1:]}
+    assert await database.read(stored, [row["id"] for row in rows]) == rows

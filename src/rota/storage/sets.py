@@ -1,10 +1,12 @@
 """Statements over many rows at once.
 
-On PostgreSQL a set travels as one JSON parameter, which is several times faster than a statement
-for each row. SQLite runs in this process, so there `executemany` is the fast way.
-Rows are dicts with the same keys, holding only text, numbers, booleans and None.
+On PostgreSQL a set travels as one JSON array for each column, or as one value where all its rows
+agree: several times faster than a statement for each row. SQLite runs in this process, so there
+`executemany` is the fast way. Rows are dicts with the same keys, holding only text, numbers,
+booleans and None.
 """
 
+import contextlib
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from operator import itemgetter
@@ -14,6 +16,7 @@ import orjson
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    CursorResult,
     Select,
     Table,
     Text,
@@ -24,8 +27,12 @@ from sqlalchemy import (
     select,
 )
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import IntegrityError
 
 Rows = Sequence[Mapping[str, Any]]
+
+# From this size on, hoping for no conflict saves more than a savepoint costs.
+LARGE_SET = 100
 
 
 def is_postgres(connection: Connection) -> bool:
@@ -59,36 +66,46 @@ def among_selected(
 
 def insert_rows(connection: Connection, table: Table, rows: Rows) -> None:
     if rows:
-        _execute(connection, _insert_sql(is_postgres(connection), table, tuple(rows[0])), rows)
+        _insert(connection, table, rows)
 
 
 def insert_new_rows(connection: Connection, table: Table, rows: Rows, key: str = "id") -> set[str]:
     """Insert the rows that break no unique constraint, and return the `key` of each of those."""
     if not rows:
         return set()
-    sql = _insert_sql(is_postgres(connection), table, tuple(rows[0])) + " ON CONFLICT DO NOTHING"
-    if is_postgres(connection):
-        return set(_execute(connection, f'{sql} RETURNING "{key}"', rows).scalars())
-    # SQLite's executemany returns no rows, but new ones have the highest rowids.
-    last = connection.exec_driver_sql(f'SELECT max(rowid) FROM "{table.name}"').scalar()
-    if _execute(connection, sql, rows).rowcount == len(rows):
+    if not is_postgres(connection):
+        return _insert_new_in_sqlite(connection, table, rows, key)
+    if len(rows) >= LARGE_SET:
+        # ON CONFLICT probes each unique index a second time for every row.
+        with contextlib.suppress(IntegrityError), connection.begin_nested():
+            _insert(connection, table, rows)
+            return {row[key] for row in rows}
+    inserted = _insert(connection, table, rows, f'ON CONFLICT DO NOTHING RETURNING "{key}"')
+    return set(inserted.scalars().all())
+
+
+def _insert_new_in_sqlite(connection: Connection, table: Table, rows: Rows, key: str) -> set[str]:
+    count = _insert(connection, table, rows, "ON CONFLICT DO NOTHING").rowcount
+    if count == len(rows):
         return {row[key] for row in rows}
-    added = f'SELECT "{key}" FROM "{table.name}" WHERE rowid > ?'
-    return set(connection.exec_driver_sql(added, (last or 0,)).scalars())
+    # executemany returns no rows, but the new ones have the highest rowids.
+    added = f'SELECT "{key}" FROM "{table.name}" ORDER BY rowid DESC LIMIT ?'
+    return set(connection.exec_driver_sql(added, (count,)).scalars())
 
 
 def update_rows(connection: Connection, table: Table, rows: Rows, key: str = "id") -> None:
     """Give each row its own values. The caller holds their locks."""
     if not rows:
         return
-    changed = tuple(name for name in rows[0] if name != key)
+    changed = [name for name in rows[0] if name != key]
     if is_postgres(connection):
+        sent, parameters = _as_query(table, rows)
         assignments = ", ".join(f'"{name}" = sent."{name}"' for name in changed)
         sql = (
-            f'UPDATE "{table.name}" SET {assignments} FROM {_records(table, (key, *changed))}'
+            f'UPDATE "{table.name}" SET {assignments} FROM ({sent}) AS sent'
             f' WHERE "{table.name}"."{key}" = sent."{key}"'
         )
-        connection.exec_driver_sql(sql, (_json(rows),))
+        connection.exec_driver_sql(sql, parameters)
     else:
         assignments = ", ".join(f'"{name}" = ?' for name in changed)
         sql = f'UPDATE "{table.name}" SET {assignments} WHERE "{key}" = ?'
@@ -99,22 +116,38 @@ def _json(value: object) -> str:
     return orjson.dumps(value).decode()
 
 
-def _execute(connection: Connection, sql: str, rows: Rows) -> Any:
-    if is_postgres(connection):
-        return connection.exec_driver_sql(sql, (_json(rows),))
-    return connection.exec_driver_sql(sql, list(map(itemgetter(*rows[0]), rows)))
-
-
-@cache
-def _records(table: Table, names: tuple[str, ...]) -> str:
-    dialect = postgresql.dialect()  # type: ignore[no-untyped-call]
-    columns = ", ".join(f'"{name}" {table.c[name].type.compile(dialect)}' for name in names)
-    return f"json_to_recordset(%s::json) AS sent({columns})"
-
-
-@cache
-def _insert_sql(postgres: bool, table: Table, names: tuple[str, ...]) -> str:
+def _insert(connection: Connection, table: Table, rows: Rows, ending: str = "") -> CursorResult[Any]:
+    names = tuple(rows[0])
     columns = ", ".join(f'"{name}"' for name in names)
-    if postgres:
-        return f'INSERT INTO "{table.name}" ({columns}) SELECT * FROM {_records(table, names)}'
-    return f'INSERT INTO "{table.name}" ({columns}) VALUES ({", ".join("?" * len(names))})'
+    parameters: Any
+    if is_postgres(connection):
+        source, parameters = _as_query(table, rows)
+    else:
+        source = f"VALUES ({', '.join('?' * len(names))})"
+        parameters = list(map(itemgetter(*names), rows))
+    sql = f'INSERT INTO "{table.name}" ({columns}) {source} {ending}'
+    return connection.exec_driver_sql(sql, parameters)
+
+
+def _as_query(table: Table, rows: Rows) -> tuple[str, tuple[Any, ...]]:
+    """A PostgreSQL SELECT that yields the rows, and its parameters."""
+    names = tuple(rows[0])
+    selected, shared, arrays = [], [], {}
+    for name, values in zip(names, zip(*map(itemgetter(*names), rows), strict=True), strict=True):
+        if values.count(values[0]) == len(values):
+            selected.append(f'%s::{_type_name(table, name)} AS "{name}"')
+            shared.append(values[0])
+        else:
+            selected.append(f'"{name}"::{_type_name(table, name)} AS "{name}"')
+            arrays[f'"{name}"'] = _json(values)
+    source = f"generate_series(1, {len(rows)})"
+    if arrays:
+        unpacked = ", ".join(["json_array_elements_text(%s::json)"] * len(arrays))
+        source = f"ROWS FROM ({unpacked}) AS arrays({', '.join(arrays)})"
+    return f"SELECT {', '.join(selected)} FROM {source}", (*shared, *arrays.values())
+
+
+@cache
+def _type_name(table: Table, column: str) -> str:
+    dialect = postgresql.dialect()  # type: ignore[no-untyped-call]
+    return table.c[column].type.compile(dialect)
