@@ -95,6 +95,7 @@ async def _run(assemble: Assemble, settings: Settings) -> None:
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         # What start-up built never becomes garbage, and scanning it would stall every batch.
         gc.freeze()
+        gc.set_threshold(20_000)
         await serve(service, settings, stopping, lambda _: log.info("serving", on=settings.listen))
 
 

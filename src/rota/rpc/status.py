@@ -38,7 +38,15 @@ def from_rpc_error(failure: grpc.RpcError, peer: str) -> RotaError:
             status = status_pb2.Status.FromString(value)
             info = error_details_pb2.ErrorInfo()
             if any(detail.Unpack(info) for detail in status.details):
-                return BY_CODE.get(info.reason.lower(), RotaError)(status.message)
+                error = BY_CODE.get(info.reason.lower(), RotaError)
+                return error(status.message, retry_after_ms=_retry_after_ms(status))
     if failure.code() in _TRANSIENT:
         return Unavailable(f"{peer} is not answering")
     return RotaError(f"{peer} failed with {failure.code().name}")
+
+
+def _retry_after_ms(status: status_pb2.Status) -> int | None:
+    retry = error_details_pb2.RetryInfo()
+    if any(detail.Unpack(retry) for detail in status.details):
+        return int(retry.retry_delay.ToMilliseconds())
+    return None

@@ -1,6 +1,8 @@
 """Declaring tables as SQLModel classes, and using them through SQLAlchemy Core."""
 
+from collections import namedtuple
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, TypeVar, cast
 
 from sqlalchemy import BigInteger, MetaData, Result, Table, Text
@@ -45,8 +47,16 @@ def table_of(model: type[SQLModel]) -> Table:
 
 
 def all_as(model: type[Model], result: Result[Any]) -> Sequence[Model]:
-    """Core rows, typed as the model whose columns they have. Real instances are slow to build."""
-    return cast(Sequence[Model], result.all())
+    """Named tuples, typed as the model whose columns they have.
+
+    The model's own instances are slow to build, and a Core row's attributes are slow to read.
+    """
+    return list(map(_row_type(tuple(result.keys()))._make, result.all()))
+
+
+@cache
+def _row_type(columns: tuple[str, ...]) -> Any:
+    return namedtuple("Stored", columns, rename=True)
 
 
 def first_as(model: type[Model], result: Result[Any]) -> Model | None:

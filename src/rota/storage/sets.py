@@ -116,7 +116,9 @@ def _json(value: object) -> str:
     return orjson.dumps(value).decode()
 
 
-def _insert(connection: Connection, table: Table, rows: Rows, ending: str = "") -> CursorResult[Any]:
+def _insert(
+    connection: Connection, table: Table, rows: Rows, ending: str = ""
+) -> CursorResult[Any]:
     names = tuple(rows[0])
     columns = ", ".join(f'"{name}"' for name in names)
     parameters: Any
