@@ -1,6 +1,5 @@
 """From settings to a running supervisor."""
 
-import importlib.util
 import os
 import secrets
 import subprocess
@@ -87,12 +86,11 @@ def _programs(folder: str, firing_workers: int) -> list[Program]:
         stops_first = module in ("rota_firing", "rota_console")
         return Program(name, module, environment, socket, metrics, stops_first)
 
-    programs = [
+    return [
         *(listener(name, f"rota_{name}") for name in SERVICES),
         *(listener(f"firing-{number + 1}", "rota_firing") for number in range(firing_workers)),
         Program("gateway", "rota_gateway", {}, socket=None, metrics_socket=None, stops_first=True),
     ]
-    return [one for one in programs if importlib.util.find_spec(f"{one.module}.__main__")]
 
 
 def _variables(**values: object) -> dict[str, str]:
