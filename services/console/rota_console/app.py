@@ -1,16 +1,109 @@
-"""The console's routes and what wraps them."""
+"""The console's pages, put together."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.applications import Starlette
-from starlette.responses import HTMLResponse
-from starlette.routing import Route
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
 
+from rota import inputs
+from rota.clock import Clock, system_clock
+from rota.errors import MethodNotAllowed, NotFound
 from rota.settings import Settings
+from rota_console import routing, words
+from rota_console.backend import Backend
+from rota_console.links import link
+from rota_console.pages import (
+    calendar,
+    chat,
+    commitments,
+    goal_form,
+    goals,
+    inbox,
+    live,
+    roster,
+    routine_form,
+    routines,
+    session,
+    tasks,
+    today,
+)
+from rota_console.times import span
+from rota_console.visit import Console, Visit
+
+# A form's fixed path comes before the page that takes any id.
+PAGES = (
+    today,
+    commitments,
+    routine_form,
+    routines,
+    goal_form,
+    goals,
+    calendar,
+    tasks,
+    inbox,
+    chat,
+    live,
+    roster,
+    session,
+)
+
+
+class _Assets(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        # Checked on each use, so that an upgrade never meets an old style sheet.
+        response.headers.update(routing.HEADERS | {"cache-control": "no-cache"})
+        return response
+
+
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("rota_console"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.globals.update(link=link, words=words, span=span)
+    templates.filters.update(number=words.number, spoken=words.spoken, sentence=words.sentence)
+    return templates
+
+
+async def _no_such_page(request: Request, error: Exception) -> Response:
+    async def refuse(visit: Visit) -> Response:
+        if visit.request.scope["path"].endswith("/"):
+            return visit.go(link(*visit.request.scope["path"].strip("/").split("/")[1:]))
+        if isinstance(error, HTTPException) and error.status_code == MethodNotAllowed.http_status:
+            raise MethodNotAllowed("This address belongs to a form, and is not a page of its own")
+        raise NotFound("There is no page at this address")
+
+    return await routing.endpoint("unknown", refuse, framed=True)(request)
 
 
 @asynccontextmanager
-async def open_app(settings: Settings, stopping: asyncio.Event) -> AsyncIterator[Starlette]:
-    yield Starlette(routes=[Route("/console", HTMLResponse("<h1>Rota</h1>"))])
+async def open_app(
+    settings: Settings, stopping: asyncio.Event, clock: Clock = system_clock
+) -> AsyncIterator[Starlette]:
+    assets = Mount(link("static"), _Assets(packages=[("rota_console", "static")]))
+    app = Starlette(
+        routes=[assets, *(route for page in PAGES for route in page.ROUTES)],
+        exception_handlers={404: _no_such_page, 405: _no_such_page},
+        max_body_size=inputs.MAX_BODY_BYTES,
+    )
+    # Starlette's own redirect names the scheme that it saw, which is never https.
+    app.router.redirect_slashes = False
+    backend = Backend(settings)
+    app.state.console = Console(settings, backend, _templates(), clock, stopping)
+    try:
+        yield app
+    finally:
+        await backend.close()

@@ -1,0 +1,122 @@
+"""What needs a person now, the gravest first."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from rota.api.inbox.v1.message_service_pb2 import ListMessagesRequest, ListMessagesResponse
+from rota.api.planning.v1.goal_pb2 import Goal
+from rota.api.planning.v1.task_service_pb2 import ListTasksRequest, ListTasksResponse
+from rota.api.schedules.v1.agent_service_pb2 import Agent
+from rota.api.schedules.v1.run_service_pb2 import ListRunsRequest, ListRunsResponse
+from rota.api.schedules.v1.schedule_service_pb2 import ListSchedulesRequest, ListSchedulesResponse
+from rota_console import words
+from rota_console.links import link
+from rota_console.visit import Visit
+
+MOST_OF_A_KIND = 5
+MOST_AGENTS_CHECKED = 20
+
+
+@dataclass(frozen=True)
+class Concern:
+    tone: str
+    title: str
+    detail: str
+    address: str
+
+
+async def concerns(visit: Visit, goals: Sequence[Goal], agents: Sequence[Agent]) -> list[Concern]:
+    groups = await asyncio.gather(
+        _routines(visit), _absent_runners(visit, agents), _alerts(visit), _tasks(visit)
+    )
+    found = [concern for group in groups for concern in group]
+    found += list(_goals(visit, goals))[:MOST_OF_A_KIND]
+    return sorted(found, key=lambda concern: concern.tone != "bad")
+
+
+async def _routines(visit: Visit) -> list[Concern]:
+    request = ListSchedulesRequest(
+        workspace_id=visit.workspace, status="error", limit=MOST_OF_A_KIND
+    )
+    listing = await visit.try_ask(request, ListSchedulesResponse)
+    if listing is None:
+        return []
+    found = []
+    for schedule in listing.schedules:
+        verb = "has halted" if schedule.source == words.ROUTINES else "failed"
+        title = f"{words.routine_name(schedule)} {verb}"
+        found.append(Concern("bad", title, schedule.last_error, link("routines", schedule.id)))
+    if listing.next_page_token:
+        found.append(Concern("bad", "More have halted", "", link("routines", status="error")))
+    for health in listing.sources:
+        in_use = health.source_id != words.OPENCLAW or visit.console.settings.openclaw_url
+        if in_use and (health.degraded or not health.ok):
+            name = words.SOURCE_NAMES.get(health.source_id, health.source_id)
+            detail = f"The source is {words.source_state(health)}."
+            found.append(Concern("warn", f"{name} cannot be read", detail, link("routines")))
+    return found
+
+
+async def _absent_runners(visit: Visit, agents: Sequence[Agent]) -> list[Concern]:
+    async def has_work_waiting(agent: Agent) -> bool:
+        request = ListRunsRequest(agent_id=agent.id, status="running", limit=MOST_OF_A_KIND)
+        found = await visit.try_ask(request, ListRunsResponse)
+        return found is not None and {run.phase for run in found.runs} == {"waiting"}
+
+    absent = [
+        agent
+        for agent in agents
+        if agent.delivery == "pull" and not words.is_listening(agent, visit.times.now)
+    ][:MOST_AGENTS_CHECKED]
+    waiting = await asyncio.gather(*map(has_work_waiting, absent))
+    detail = "No runner is listening for it."
+    return [
+        Concern("warn", f"{agent.name} has work waiting", detail, link("agents", agent.id))
+        for agent, waits in zip(absent, waiting, strict=True)
+        if waits
+    ][:MOST_OF_A_KIND]
+
+
+async def _alerts(visit: Visit) -> list[Concern]:
+    request = ListMessagesRequest(workspace_id=visit.workspace, kind="alert", unread=True, limit=1)
+    found = await visit.try_ask(request, ListMessagesResponse)
+    if found is None or not found.items:
+        return []
+    title = words.counted(found.total, "unread alert")
+    return [Concern("warn", title, found.items[0].subject, link("inbox", view="alerts"))]
+
+
+async def _tasks(visit: Visit) -> list[Concern]:
+    yesterday = (visit.times.today - timedelta(days=1)).isoformat()
+    is_blocked = ListTasksRequest(workspace_id=visit.workspace, status="blocked", limit=1)
+    is_late = ListTasksRequest(
+        workspace_id=visit.workspace,
+        status="open",
+        assignee_worker_id="none",
+        date_to=yesterday,
+        limit=1,
+    )
+    blocked, late = await asyncio.gather(
+        visit.try_ask(is_blocked, ListTasksResponse), visit.try_ask(is_late, ListTasksResponse)
+    )
+    found = []
+    if blocked and blocked.items:
+        title = words.counted(blocked.total, "blocked task")
+        found.append(Concern("warn", title, blocked.items[0].title, link("tasks", view="blocked")))
+    if late and late.items:
+        title = f"{words.counted(late.total, 'task')} left from earlier days"
+        found.append(Concern("warn", title, late.items[0].title, link("tasks")))
+    return found
+
+
+def _goals(visit: Visit, goals: Sequence[Goal]) -> Iterator[Concern]:
+    for goal in goals:
+        address = link("goals", goal.id)
+        if goal.metric.source_error:
+            yield Concern("warn", f"{goal.title} cannot be read", goal.metric.source_error, address)
+        elif goal.pace.state in ("behind", "ended"):
+            state = "is behind" if goal.pace.state == "behind" else "has ended"
+            pace = words.pace_sentence(goal, visit.times)
+            yield Concern("warn", f"{goal.title} {state}", pace, address)
