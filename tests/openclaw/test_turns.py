@@ -17,7 +17,7 @@ def held(api, ada, model, words):
 
 def turn_status(operator, run):
     session = operator.call("sessions.describe", key=f"agent:ada:rota:{run['id']}:1")["session"]
-    return session["status"]
+    return session and session.get("status")
 
 
 def test_the_reply_is_the_summary_and_the_task_is_done(api, ada, model, words):

@@ -127,6 +127,7 @@ class Jobs:
         )
         if job["schedule"]["kind"] == "at" and "runId" not in entry:
             job["enabled"] = False
+            _arm(job)
             if job.get("deleteAfterRun", True):
                 del self._jobs[job["id"]]
 
@@ -163,8 +164,7 @@ def _next_run(schedule, now):
         case {"kind": "every", "everyMs": period, "anchorMs": anchor}:
             return anchor + max(0, (now - anchor) // period + 1) * period
         case {"kind": "at", "at": moment}:
-            instant = to_instant(datetime.fromisoformat(moment))
-            return instant if instant > now else None
+            return to_instant(datetime.fromisoformat(moment))
         case {"kind": "cron", "expr": expression}:
             start = to_datetime(now, ZoneInfo(schedule.get("tz", "UTC")))
             times = croniter(expression, start, second_at_beginning=True)
