@@ -43,14 +43,20 @@ def archive(source, tmp_path):
 
 
 def test_a_backup_taken_during_a_herd_restores_whole(tmp_path):
-    with Stack(tmp_path / "live") as live:
-        ids = create_herd(live.http, HERD, in_seconds=3)
+    with Stack(tmp_path / "live", args=["--firing-workers", "0"]) as idle:
+        ids = create_herd(idle.http, HERD, in_seconds=0)
+    live = Stack(tmp_path / "live")
+    # Not waiting until it is ready, by when much of the herd may have fired.
+    live.start()
+    try:
         tasks = "SELECT count(*) FROM tasks"
-        eventually(lambda: execute(live.data_dir / "planning.db", tasks)[0][0], 60, every=0.005)
+        eventually(lambda: execute(live.data_dir / "planning.db", tasks)[0][0], 120, every=0.005)
         back_up(Settings(data_dir=live.data_dir), tmp_path / "herd.zip")
         restoring = ["restore", tmp_path / "herd.zip", "--force", "--data-dir"]
         assert "stop it first" in refusal(rota(*restoring, live.data_dir))
         assert rota("backup", tmp_path / "later.zip", "--data-dir", live.data_dir).returncode == 0
+    finally:
+        live.stop()
 
     restored = Stack(tmp_path / "restored")
     assert rota(*restoring, restored.data_dir).returncode == 0

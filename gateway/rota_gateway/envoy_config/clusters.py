@@ -60,8 +60,26 @@ def _locate(name: str, address: str) -> tuple[Config, Config]:
     try:
         ip_address(host.strip("[]"))
     except ValueError:
-        return endpoint, _by_dns()
+        return endpoint, _by_dns() | (_health_checked() if name in BACKENDS else {})
     return endpoint, {"type": "STATIC"}
+
+
+def _health_checked() -> Config:
+    """A stopping replica fails this while it still serves. A DNS cache may list it far longer."""
+    check = {
+        "grpc_health_check": {},
+        "interval": "0.5s",
+        "no_traffic_interval": "1s",
+        "timeout": "5s",
+        "unhealthy_threshold": 2,
+        "healthy_threshold": 1,
+    }
+    return {
+        "health_checks": [check],
+        "ignore_health_on_host_removal": True,
+        # By default Envoy ignores health once half of the replicas fail.
+        "common_lb_config": {"healthy_panic_threshold": {"value": 1}},
+    }
 
 
 def _by_dns() -> Config:

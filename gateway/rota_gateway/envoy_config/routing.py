@@ -15,6 +15,8 @@ READ_WAS_LOST = f"{NEVER_ARRIVED},reset,cancelled"
 # Twice the longest wait that a claim may ask for.
 CALL = {"timeout": "60s"}
 STREAM = {"timeout": "0s", "idle_timeout": "0s"}
+CONSOLE: Config = {"path_separated_prefix": "/console"}
+ONLY_GET: Config = {"headers": [{"name": ":method", "string_match": {"exact": "GET"}}]}
 # A JSON request starts on this route. It is no direct response, because CORS would skip it then.
 NOWHERE = {"cluster": "none", "cluster_not_found_response_code": "NOT_FOUND"}
 
@@ -28,7 +30,8 @@ def route_config(settings: Settings) -> Config:
             *map(_method_route, public_methods()),
             _forward({"prefix": "/grpc.health.v1.Health/"}, "schedules", STREAM),
             _forward({"prefix": "/grpc.reflection."}, "schedules", STREAM),
-            _forward({"path_separated_prefix": "/console"}, "console", STREAM),
+            _forward(CONSOLE | ONLY_GET, "console", STREAM, READ_WAS_LOST),
+            _forward(CONSOLE, "console", STREAM),
             *metrics,
             {"match": {"prefix": "/"}, "route": NOWHERE},
         ],

@@ -15,7 +15,11 @@ MAX_MESSAGE_BYTES = 64 * 1024 * 1024
 SET_BYTES = 2 * 1024 * 1024
 
 CHANNEL_OPTIONS = (
-    ("grpc.service_config", '{"loadBalancingConfig": [{"round_robin": {}}]}'),
+    # Watching health moves calls off a stopping replica before it closes.
+    (
+        "grpc.service_config",
+        '{"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ""}}',
+    ),
     # The default backoff grows to two minutes, long after a restarted peer is back.
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1_000),
