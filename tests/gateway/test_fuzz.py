@@ -8,6 +8,7 @@ import re
 from datetime import UTC, datetime
 
 import pytest
+import requests
 import schemathesis
 from google.protobuf.empty_pb2 import Empty
 from hypothesis import HealthCheck, Phase, given, settings
@@ -154,10 +155,17 @@ def sent_message(operation):
     return Empty.DESCRIPTOR
 
 
-def send(rota, case):
+@pytest.fixture(scope="module")
+def session():
+    with requests.Session() as kept_open:
+        kept_open.trust_env = False
+        yield kept_open
+
+
+def send(rota, session, case):
     if isinstance(case.body, dict) and isinstance(case.body.get("waitMs"), int):
         case.body["waitMs"] = min(case.body["waitMs"], 10)
-    reply = case.call(base_url=rota.url, proxies={"http": ""})
+    reply = case.call(base_url=rota.url, session=session)
     # OpenClaw is not connected, which is the one 5xx that a request may meet here.
     disconnected = b"schedule_source_unavailable" in reply.content
     case.validate_response(reply, checks=CONFORMANCE + [not_a_server_error] * (not disconnected))
@@ -165,7 +173,7 @@ def send(rota, case):
 
 
 @pytest.mark.parametrize(("verb", "path"), OPERATIONS)
-def test_replies_keep_to_the_document(rota, api, verb, path):
+def test_replies_keep_to_the_document(rota, api, session, verb, path):
     operation = api[path][verb]
     known = Known(rota.http)
     good = known.requests.get(path, {})
@@ -176,14 +184,14 @@ def test_replies_keep_to_the_document(rota, api, verb, path):
     def send_over_good(values):
         for request in lay_over(good, values):
             real = operation.Case(path_parameters=known.path_parameters(path), **{part: request})
-            statuses.add(send(rota, real))
+            statuses.add(send(rota, session, real))
 
     @settings(
         max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
     )
     @given(st.one_of(operation.as_strategy(generation_mode=mode) for mode in modes))
     def fuzz(case):
-        statuses.add(send(rota, case))
+        statuses.add(send(rota, session, case))
         send_over_good(getattr(case, part))
 
     for turn in range(3):
