@@ -21,6 +21,8 @@ WAITING_RUNNERS = 1_200
 def test_the_root_leads_to_the_console(http):
     reply = http.get("/")
     assert (reply.status_code, reply.headers["location"]) == (302, "/console")
+    page = http.get("/", follow_redirects=True)
+    assert (page.status_code, page.headers["content-type"][:9]) == (200, "text/html")
 
 
 def test_rendered_files_are_a_valid_configuration(tmp_path):
