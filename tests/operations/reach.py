@@ -154,7 +154,7 @@ LINKS = {
 ONLY_BY_NAME = {"MessageService.CreateMessage", "CommitmentService.CreateCommitment"}
 # Tried in tests of their own.
 STREAMS = {"MessageService.WatchMessages"}
-TOUCHES_NO_RECORD = {"ScheduleService.PreviewSchedule"}
+TOUCHES_NO_RECORD = {"CallerService.GetCaller", "ScheduleService.PreviewSchedule"}
 
 COVERED = {*ADDRESSES, *GATHERS, *LINKS, *ONLY_BY_NAME, *STREAMS, *TOUCHES_NO_RECORD}
 
