@@ -2,6 +2,7 @@ import os
 import uuid
 
 import pytest
+import structlog
 from hypothesis import settings as hypothesis_settings
 
 from rota.settings import Settings
@@ -11,6 +12,11 @@ from tests.support.stack import Stack
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+# The default renderer draws rich tracebacks, which take seconds for a SQLAlchemy error.
+structlog.configure(
+    processors=[structlog.processors.format_exc_info, structlog.processors.KeyValueRenderer()]
+)
 
 # A developer's own settings must not reach the servers under test.
 for variable in list(os.environ):
@@ -39,8 +45,12 @@ def postgres():
 def database_url(request):
     """A new, empty database of each kind. None is SQLite."""
     if request.param == "sqlite":
-        return None
-    return request.getfixturevalue("postgres").new_database()
+        yield None
+        return
+    server = request.getfixturevalue("postgres")
+    url = server.new_database()
+    yield url
+    server.drop_database(url)
 
 
 @pytest.fixture
