@@ -1,9 +1,11 @@
 import asyncio
 
 import pytest
+from sqlalchemy import update
 
 from rota.clock import HOUR, MINUTE, SECOND
 from rota.errors import LeaseLost, Unavailable
+from rota_schedules.ledger.tables import agents
 
 
 async def test_an_assignment_carries_the_template_and_moves_its_task(pull):
@@ -187,3 +189,22 @@ async def test_a_team_run_has_no_brief_and_its_summary_goes_to_the_chat(world):
     await world.step()
     reply, _ = (await world.call("ListMessages", teamId="crew"))["items"]
     assert (reply["senderType"], reply["senderId"], reply["body"]) == ("worker", "ada", "All well")
+
+
+async def test_a_pushed_run_has_no_pickup_timeout(pull):
+    await pull.routine("0 9 * * *")
+    await pull.jump(HOUR)
+    await pull.database.write(lambda db: db.execute(update(agents).values(delivery="webhook")))
+    pull.clock.advance(2 * HOUR)
+    await pull.duty("recover").run_once(pull.clock())
+    assert [run["phase"] for run in await pull.runs()] == ["waiting"]
+
+
+async def test_long_goals_still_fit_an_assignment(pull):
+    goal = {"assigneeWorkerId": "ada", "target": {"count": 1, "categories": ["art"]}}
+    for _ in range(15):
+        await pull.call("CreateGoal", title="G", description="語" * 100_000, **goal)
+    await pull.routine()
+    await pull.jump(MINUTE)
+    goals = (await pull.claim())["brief"]["goals"]
+    assert [goal["description"] for goal in goals] == [None] * 15

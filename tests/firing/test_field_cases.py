@@ -175,3 +175,25 @@ async def test_a_stalled_loop_fails_the_health_check_and_routines_count_as_overd
     stopping.set()
     freed.set()
     await running
+
+
+@pytest.mark.parametrize("spec", ["0 9 * * *", "once@2031-01-15T09:00"])
+async def test_a_time_that_has_fired_does_not_come_again_further_west(board, spec):
+    routine = await board.routine(spec)
+    await board.jump(HOUR)
+    for zone in ("Atlantic/Azores", "America/New_York"):
+        await board.patch(routine, timeZone=zone)
+    await board.jump(12 * HOUR)
+    assert await board.outcomes() == ["succeeded"]
+
+
+async def test_a_new_zone_neither_stalls_a_frequent_routine_nor_loses_a_paused_one_shot(board):
+    often, once = await board.routine("*/5 * * * *"), await board.routine("at:2031-01-15T08:30Z")
+    await board.act(once, "pause")
+    await board.jump(HOUR)
+    moved = await board.patch(often, timeZone="America/New_York")
+    assert moved["nextRunAt"] == board.clock() + 5 * MINUTE
+    await board.patch(once, timeZone="America/New_York")
+    await board.act(once, "resume")
+    await board.step()
+    assert await board.outcomes(once) == ["succeeded"]

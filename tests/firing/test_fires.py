@@ -1,10 +1,16 @@
 import asyncio
 
+import pytest
 from sqlalchemy import update
 
+from rota.api.schedules.v1.schedule_service_pb2 import CreateScheduleRequest
+from rota.auth.caller import Caller
 from rota.clock import HOUR, MINUTE, SECOND
+from rota.errors import AlreadyExists
 from rota_firing import filer
 from rota_schedules.ledger.tables import metadata, routines
+from rota_schedules.routines.creating import create_unbound
+from rota_schedules.routines.definition import draft_of
 from tests.support.schema import schema_differences
 from tests.support.world import ROUTINE
 
@@ -139,3 +145,22 @@ async def test_another_workspace_has_its_turn_during_a_herd(board, monkeypatch):
         await board.duty("fire").run_once(board.clock())
     assert await board.outcomes(lone) == ["succeeded"]
     assert len(await board.runs()) == 11
+
+
+async def test_a_peer_that_answers_nonsense_is_an_outage_and_halts_nothing(board):
+    routine = await board.routine()
+    confused = await board.new_worker(planning_address=board.settings.inbox_address)
+    board.clock.advance(MINUTE)
+    await board.step(confused)
+    await board.jump(SECOND)
+    assert await board.outcomes(routine) == ["succeeded"]
+
+
+async def test_a_bound_key_cannot_replay_a_batch_that_reached_another_workspace(board):
+    await board.agent("zed", workspaceId="zeta")
+    creates = [ROUTINE | {"agentId": name, "cronSpec": "@daily"} for name in ("ada", "zed")]
+    await board.call("BatchCreateSchedules", schedules=creates, requestId="deploy")
+    draft = draft_of(CreateScheduleRequest(agent_id="ada", cron_spec="@daily"), "default", "UTC")
+    bound = Caller("ci", "write", "default")
+    with pytest.raises(AlreadyExists):
+        await board.database.write(create_unbound, [draft], {}, "deploy", bound, 0, batch=True)

@@ -1,5 +1,8 @@
+from rota.api.schedules.v1.run_service_pb2 import CompleteRunRequest
+from rota.auth.caller import SERVICE
 from rota.clock import DAY, HOUR, MINUTE, SECOND
 from rota_schedules.ledger import passes
+from rota_schedules.ledger.completing import Completion, complete_runs
 
 
 async def test_catch_up_all_fires_the_last_hundred_in_order(board):
@@ -125,3 +128,31 @@ async def test_zero_never_halts(pull):
         await pull.complete(await pull.claim(), "failed")
     assert (await pull.record(routine))["status"] == "idle"
     assert len(await pull.alerts()) == 1
+
+
+async def test_a_pause_within_the_jitter_records_the_due_time(board):
+    routine = await board.routine("0 9 * * *", policy={"jitterMs": DAY})
+    board.clock.advance(HOUR)
+    await board.act(routine, "pause")
+    assert await board.outcomes() == [("missed", 1)]
+
+
+async def test_a_task_whose_outcome_is_on_its_way_is_not_open(pull):
+    await pull.routine(policy={"overlap": "queue", "skipWhileTaskOpen": True})
+    await pull.jump(MINUTE)
+    assignment = await pull.claim(leaseMs=HOUR)
+    await pull.jump(MINUTE)
+    report = CompleteRunRequest(
+        id=assignment["runId"], lease_token=assignment["leaseToken"], status="succeeded"
+    )
+    await pull.database.write(complete_runs, [Completion(report, SERVICE)], pull.clock())
+    await pull.duty("fire").run_once(pull.clock())
+    assert await pull.outcomes() == ["succeeded", "running"]
+
+
+async def test_a_long_error_is_cut_on_the_routine_and_whole_on_the_run(pull):
+    routine = await pull.routine()
+    await pull.jump(MINUTE)
+    run = await pull.complete(await pull.claim(), "failed", error="x" * 100_000)
+    assert len(run["error"]) == 100_000
+    assert (await pull.record(routine))["lastError"] == "x" * 1_000 + "…"

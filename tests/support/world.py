@@ -35,7 +35,7 @@ METHODS = {method.name: (path, method) for path, method in catalog.methods().ite
 class World:
     def __init__(self, settings, clock):
         self.clock = clock
-        self._settings = settings
+        self.settings = settings
         self._running = {}
         self._channels = {}
 
@@ -43,7 +43,7 @@ class World:
         self._stack = AsyncExitStack()
         sockets = self._stack.enter_context(tempfile.TemporaryDirectory())
         addresses = {f"{name}_address": f"unix:{sockets}/{name}" for name in ASSEMBLIES}
-        self._settings = self._settings.model_copy(update=addresses)
+        self.settings = self.settings.model_copy(update=addresses)
         for name in ASSEMBLIES:
             await self.start(name)
             self._stack.push_async_callback(self.stop, name)
@@ -56,12 +56,13 @@ class World:
     async def __aexit__(self, *_):
         await self._stack.aclose()
 
-    async def new_worker(self):
-        return await self._stack.enter_async_context(open_worker(self._settings, self.clock))
+    async def new_worker(self, **changes):
+        settings = self.settings.model_copy(update=changes)
+        return await self._stack.enter_async_context(open_worker(settings, self.clock))
 
     async def start(self, name):
-        listen = getattr(self._settings, f"{name}_address")
-        settings = self._settings.model_copy(update={"listen": listen})
+        listen = getattr(self.settings, f"{name}_address")
+        settings = self.settings.model_copy(update={"listen": listen})
         stack = self._running[name] = AsyncExitStack()
         service = await stack.enter_async_context(ASSEMBLIES[name].assemble(settings, self.clock))
         if name == "inbox":

@@ -48,8 +48,8 @@ async def open_worker(settings: Settings, clock: Clock) -> AsyncIterator[Worker]
     ):
         filer = Filer(database, neighbours, clock)
         carriers = {"webhook": webhook, "openclaw": openclaw}
-        dispatcher = Dispatcher(database, neighbours, carriers, clock)
         relay = Relay(database, outbox, neighbours.senders, clock)
+        dispatcher = Dispatcher(database, relay, neighbours, carriers, clock)
 
         async def recover(now: int) -> int:
             return await database.write(recover_runs, BATCH, now)

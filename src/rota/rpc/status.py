@@ -42,7 +42,9 @@ def from_rpc_error(failure: grpc.RpcError, peer: str) -> RotaError:
                 return error(status.message, retry_after_ms=_retry_after_ms(status))
     if failure.code() in _TRANSIENT:
         return Unavailable(f"{peer} is not answering")
-    return RotaError(f"{peer} failed with {failure.code().name}")
+    # A message that is too large is the request's fault. Any other bare status is the peer's.
+    error = RotaError if failure.code() == grpc.StatusCode.RESOURCE_EXHAUSTED else Unavailable
+    return error(f"{peer} failed with {failure.code().name}")
 
 
 def _retry_after_ms(status: status_pb2.Status) -> int | None:

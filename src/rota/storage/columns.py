@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, TypeVar, cast
 
-from sqlalchemy import BigInteger, MetaData, Result, Table, Text
+from sqlalchemy import BigInteger, ColumnElement, MetaData, Result, Table, Text
 from sqlmodel import Field, SQLModel
 
 Model = TypeVar("Model", bound=SQLModel)
@@ -61,3 +61,8 @@ def _row_type(columns: tuple[str, ...]) -> Any:
 
 def first_as(model: type[Model], result: Result[Any]) -> Model | None:
     return cast(Model | None, result.first())
+
+
+def unindexed(column: ColumnElement[str]) -> ColumnElement[str]:
+    """The column, hidden from the planner so that it takes a narrower filter's index."""
+    return column.concat("")

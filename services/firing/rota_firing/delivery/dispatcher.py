@@ -1,6 +1,7 @@
 """Pushes attempts to agents, each in a task of its own, so that none can delay a fire."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ from rota.ids import new_id
 from rota.loops import RETRY_SECONDS, repeat
 from rota.rpc.screening import screen
 from rota.storage.database import Database
+from rota.storage.relay import Relay
 from rota_firing.delivery.carrier import Carrier, Parcel
 from rota_schedules.ledger import pushing
 from rota_schedules.ledger.completing import Completion, check_report, complete_runs
@@ -23,6 +25,8 @@ from rota_schedules.ledger.handout import Handout, put_back
 log = structlog.get_logger()
 
 MAX_IN_FLIGHT = 1_000
+# An agent with this many in flight gets no more from this worker, so that others keep theirs.
+MAX_SHARE = 200
 BATCH = 100
 WATCH_SECONDS = 0.5
 # On SIGTERM, how long deliveries get to finish before they are handed back.
@@ -40,11 +44,13 @@ class Dispatcher:
     def __init__(
         self,
         database: Database,
+        relay: Relay,
         neighbours: Neighbours,
         carriers: Mapping[str, Carrier],
         clock: Clock,
     ) -> None:
         self._database = database
+        self._relay = relay
         self._neighbours = neighbours
         self._carriers = carriers
         self._clock = clock
@@ -59,7 +65,11 @@ class Dispatcher:
             return 0
         handouts = await self._database.write(pushing.adopt_orphans, self._name, room, now)
         if not handouts:
-            handouts = await self._database.write(pushing.take_waiting, self._name, room, now)
+            shares = Counter(delivery.parcel.agent_id for delivery in self._carrying.values())
+            sated = [agent_id for agent_id, share in shares.items() if share >= MAX_SHARE]
+            handouts = await self._database.write(
+                pushing.take_waiting, self._name, sated, room, now
+            )
         failures = await self._neighbours.add_briefs(handouts)
         unbriefed = []
         for handout in handouts:
@@ -138,7 +148,7 @@ class Dispatcher:
                 return
             report.id, report.lease_token = run_id, token
             completions = [Completion(report, SERVICE)]
-            (answer,) = await self._database.write(complete_runs, completions, self._clock())
+            (answer,) = await self._relay.write(complete_runs, completions, self._clock())
         except Unavailable:
             if delivery is not None:
                 self._carrying[token] = delivery

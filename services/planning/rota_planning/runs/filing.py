@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, exists, select
 
 from rota.api.planning.v1.run_work_service_pb2 import Filing, Refusal
 from rota.storage.sets import among, insert_new_rows, insert_rows, update_rows
@@ -53,7 +53,11 @@ def _refuse_while_open(connection: Connection, filings: Sequence[Filing]) -> lis
     if not guarded:
         return []
     named = among(connection, tasks.c.id, [filing.unless_open_task_id for filing in guarded])
-    query = select(tasks.c.id).where(named, tasks.c.status.in_(("todo", "in_progress")))
+    # That run has ended, so if it is still STARTED here, its outcome is about to close the task.
+    closing = exists().where(
+        receipts.c.run_id == tasks.c.run_id, receipts.c.step == Step.STARTED.value
+    )
+    query = select(tasks.c.id).where(named, tasks.c.status.in_(("todo", "in_progress")), ~closing)
     still_open = set(connection.execute(query).scalars())
     return [
         Refusal(run_id=filing.run_id, reason="The last run's task is still open", task_open=True)

@@ -1,7 +1,7 @@
 """StartRuns: each run's task goes `in_progress`, and its brief is put together and reserved."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 
 from sqlalchemy import Connection, func, or_, select, text, update
@@ -85,9 +85,19 @@ def _reserve(
     return briefs
 
 
+def _with_goals(goals: Iterable[Goal], now: int) -> Brief:
+    """Every goal has to be there to be credited, so past half the room they lose their bulk."""
+    brief = Brief(goals=[goal_record(goal, now) for goal in goals])
+    if brief.ByteSize() > MAX_BRIEF_BYTES // 2:
+        for record in brief.goals:
+            record.ClearField("description")
+            record.ClearField("activity")
+    return brief
+
+
 def _brief(goals: Sequence[Goal], waiting: deque[Task], now: int) -> Brief:
     """Takes its tasks from the front of `waiting`."""
-    brief = Brief(goals=[goal_record(goal, now) for goal in goals])
+    brief = _with_goals(goals, now)
     size = brief.ByteSize()
     while waiting and len(brief.tasks) < MAX_BRIEF_TASKS and size < MAX_BRIEF_BYTES:
         brief.tasks.append(task_record(waiting.popleft()))
@@ -134,7 +144,7 @@ def _recall(
     found = task_store.find(connection, {task_id for each in kept for task_id in each.tasks})
     return {
         run_id: Brief(
-            goals=[goal_record(goals[each], now) for each in reserved.goals if each in goals],
+            goals=_with_goals((goals[each] for each in reserved.goals if each in goals), now).goals,
             tasks=[task_record(found[each]) for each in reserved.tasks if each in found],
         )
         for run_id, reserved in reservations.items()

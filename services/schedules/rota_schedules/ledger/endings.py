@@ -30,6 +30,8 @@ from rota_schedules.ledger.tables import RUNNING, RoutineRow, RunRow, outbox, ro
 
 log = structlog.get_logger()
 
+MAX_CAUSE = 1_000
+
 RUNS = Counter("rota_runs", "Runs that ended, by outcome", ["outcome"])
 
 
@@ -51,6 +53,12 @@ class Ending:
     @property
     def status(self) -> str:
         return self.kind if self.kind in ("succeeded", "failed") else "interrupted"
+
+    @property
+    def cause(self) -> str:
+        """The error as the routine and its alerts show it. The run keeps the whole."""
+        error = self.error or ""
+        return error if len(error) <= MAX_CAUSE else f"{error[:MAX_CAUSE]}…"
 
     @property
     def retries(self) -> bool:
@@ -152,7 +160,7 @@ def _tally_after(routine: RoutineRow, ending: Ending, now: int) -> dict[str, Any
         after.update(failures=0, last_error=None)
     elif ending.kind != "cancelled" and not ending.retries:
         failures = routine.failures + (ending.kind == "failed")
-        after.update(failures=failures, last_error=ending.error)
+        after.update(failures=failures, last_error=ending.cause)
     return after if after != before else None
 
 
@@ -161,7 +169,7 @@ def _alert_or_halt(
 ) -> list[Posting]:
     if ending.kind in ("succeeded", "cancelled"):
         return []
-    cause = ending.error or ""
+    cause = ending.cause
     log.warning("run_" + ending.status, run_id=ending.run.id, schedule_id=routine.id)
     limit = policy_of(routine.policy).halt_after_failures
     halts = routine.spent if ending.kind == "lapsed" else 0 < limit <= routine.failures + 1

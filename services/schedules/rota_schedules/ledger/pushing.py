@@ -19,9 +19,11 @@ from rota_schedules.ledger.tables import PUSHED, READY, AgentRow, RunRow, agents
 CARRIER_LEASE = 10 * SECOND
 
 
-def take_waiting(connection: Connection, carrier: str, limit: int, now: int) -> list[Handout]:
+def take_waiting(
+    connection: Connection, carrier: str, passed_over: Collection[str], limit: int, now: int
+) -> list[Handout]:
     query = select(agents).where(READY, PUSHED, ~agents.c.archived)
-    query = query.order_by(agents.c.ready_since).limit(limit)
+    query = query.where(agents.c.id.not_in(passed_over)).order_by(agents.c.ready_since).limit(limit)
     locked = connection.execute(query.with_for_update(key_share=True, skip_locked=True))
     ready = {agent.id: agent for agent in all_as(AgentRow, locked)}
     if not ready:

@@ -5,11 +5,15 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
+from rota.clock import SECOND
 from rota.storage.sets import update_rows
 from rota_schedules.ledger import readiness
 from rota_schedules.ledger.endings import Ending, end_attempts, lock_runs
 from rota_schedules.ledger.policy import policy_of
 from rota_schedules.ledger.tables import ABANDONING, FILED, WAITING, AgentRow, RunRow, agents, runs
+
+# The least time between two looks at a run whose pickup clock is stopped.
+LOOK_AGAIN = 2 * SECOND
 
 
 def recover_runs(connection: Connection, limit: int, now: int) -> int:
@@ -60,8 +64,10 @@ def _next_step(run: RunRow, agent: AgentRow, now: int) -> Ending | dict[str, Any
         )
     if run.phase == "retrying":
         return _waiting(run, run.attempt + 1, now + policy.pickup_timeout_ms)
-    # The pickup clock runs only while the agent has room.
-    deadline = (agent.ready_since or now) + policy.pickup_timeout_ms
+    # The pickup clock runs only while the agent has room, and only a runner can fail to come.
+    if agent.ready_since is None or agent.delivery != "pull":
+        return _waiting(run, run.attempt, now + max(policy.pickup_timeout_ms, LOOK_AGAIN))
+    deadline = agent.ready_since + policy.pickup_timeout_ms
     if deadline > now:
         return _waiting(run, run.attempt, deadline)
     cause = (

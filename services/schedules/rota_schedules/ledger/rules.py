@@ -1,6 +1,7 @@
 """A routine's status, and the requests that each status allows."""
 
-from rota.clock import MINUTE
+from rota import inputs
+from rota.clock import MINUTE, to_datetime, to_instant
 from rota.errors import illegal_transition
 from rota_schedules.ledger.cadence import Cadence
 
@@ -50,6 +51,12 @@ def due_on_resume(cadence: Cadence, spent: bool, now: int) -> int | None:
     if spent:
         return None
     return cadence.next_after(now if cadence.recurring else 0)
+
+
+def same_wall_time(instant: int, old_zone: str, new_zone: str) -> int:
+    """When the new zone's clocks show what the old zone's did at that instant."""
+    wall = to_datetime(instant, inputs.zone(old_zone))
+    return to_instant(wall.replace(tzinfo=inputs.zone(new_zone)))
 
 
 def cadence_warning(cadence: Cadence, first_due_at: int | None) -> str | None:

@@ -10,7 +10,6 @@ from rota.storage.columns import all_as
 from rota.storage.sets import among, insert_new_rows, update_rows
 from rota_schedules.ledger import alerts
 from rota_schedules.ledger.due import MAX_SKIPS_COUNTED, Stretch, stretch
-from rota_schedules.ledger.policy import policy_of
 from rota_schedules.ledger.routine_rows import cadence_of
 from rota_schedules.ledger.tables import RoutineRow, RunRow, outbox, routines, runs
 
@@ -42,9 +41,8 @@ def skip_what_has_passed(connection: Connection, routine: RoutineRow, now: int) 
     """Before a routine loses its due time: account for those that firing had not reached."""
     if routine.due_at is None:
         return
-    horizon = now - policy_of(routine.policy).jitter_of(routine.id)
     reason = "overlap" if routine.held else "missed"
-    if passed := stretch(reason, cadence_of(routine), routine.due_at, horizon):
+    if passed := stretch(reason, cadence_of(routine), routine.due_at, now):
         record_skips(connection, [(routine, passed)], now)
 
 

@@ -210,6 +210,8 @@ def _is(column: ColumnElement[str], *values: str) -> ColumnElement[bool]:
 
 
 PENDING = _is(routines.c.state, "pending")
+STOPPED = _is(routines.c.state, "paused", "error")
+UNSUCCESSFUL = _is(runs.c.status, "failed", "interrupted", "skipped")
 RUNNING = _is(runs.c.status, "running")
 FILING = _is(runs.c.phase, "filing")
 WAITING = _is(runs.c.phase, "waiting")
@@ -242,12 +244,14 @@ _index("routines_by_team", _r.team_id, _r.id, where=_r.team_id.is_not(None))
 _index("routines_by_key", _r.key, _r.workspace_id, where=_r.key.is_not(None), unique=True)
 _BOUND = _r.team_task_id.is_not(None)
 _index("routines_by_task", _r.team_task_id, _r.workspace_id, where=_BOUND, unique=True)
+_index("routines_stopped", _r.state, _r.id, where=STOPPED)
 _index("routines_pending", _r.created_at, where=PENDING)
 
 Index("runs_once_per_due_time", runs.c.schedule_id, runs.c.due_at, runs.c.manual_key, unique=True)
 Index("runs_by_time", runs.c.due_at, runs.c.id)
 Index("runs_by_workspace", runs.c.workspace_id, runs.c.due_at, runs.c.id)
 Index("runs_by_agent", runs.c.agent_id, runs.c.due_at, runs.c.id)
+_index("runs_unsuccessful", runs.c.status, runs.c.due_at, runs.c.id, where=UNSUCCESSFUL)
 _index("runs_one_in_flight", runs.c.schedule_id, where=RUNNING, unique=True)
 _index("runs_filing", runs.c.target, runs.c.wake_at, where=FILING)
 _index("runs_filed", runs.c.wake_at, where=FILED)

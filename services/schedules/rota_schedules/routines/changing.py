@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Row, select
 
 from rota import inputs
 from rota.api.schedules.v1.schedule_pb2 import Schedule
@@ -23,7 +23,7 @@ from rota_schedules.ledger.routine_rows import (
     change_routine,
     lock_routines,
 )
-from rota_schedules.ledger.tables import RoutineRow
+from rota_schedules.ledger.tables import RoutineRow, runs
 from rota_schedules.routines import records
 from rota_schedules.routines.definition import Definition, patched
 
@@ -92,17 +92,39 @@ def redefine(
     if not changed:
         return
     values = new.columns()
-    if "cron_spec" in changed or "time_zone" in changed:
+    if "cron_spec" in changed:
         skips.skip_what_has_passed(connection, routine, now)
-        anchor = now if "cron_spec" in changed else routine.anchor_at
-        values |= cadence_columns(new, routine.id, anchor, now)
-        if routine.state != "armed":
-            values |= DISARMED
+        values |= cadence_columns(new, routine.id, now, now)
+    elif "time_zone" in changed:
+        values |= _move_to_zone(connection, routine, new, now)
     elif "policy" in changed:
         values |= armed_for(routine.due_at, routine.id, new.policy)
+    if routine.state != "armed":
+        values |= DISARMED
     change_routine(connection, routine.id, **values)
     detail = ", ".join(_JSON_NAMES[name] for name in changed)
     events.record(connection, [routine.id], "changed", actor, now, detail)
+
+
+def _move_to_zone(
+    connection: Connection, routine: RoutineRow, new: Definition, now: int
+) -> dict[str, Any]:
+    """The same spec in another zone: a time that has fired does not come again further west."""
+    cadence = new.cadence(routine.anchor_at)
+    if not cadence.recurring:
+        return armed_for(rules.due_on_resume(cadence, routine.spent, now), routine.id, new.policy)
+    skips.skip_what_has_passed(connection, routine, now)
+    since = now
+    if cadence.at_fixed_times and (fired := _last_scheduled_fire(connection, routine.id)):
+        since = max(now, rules.same_wall_time(fired.due_at, fired.time_zone, new.time_zone))
+    return {"cadence_since": since, **armed_for(cadence.next_after(since), routine.id, new.policy)}
+
+
+def _last_scheduled_fire(connection: Connection, routine_id: str) -> Row[Any, Any] | None:
+    fires = select(runs.c.due_at, runs.c.time_zone).where(
+        runs.c.schedule_id == routine_id, runs.c.manual_key == "", runs.c.status != "skipped"
+    )
+    return connection.execute(fires.order_by(runs.c.due_at.desc()).limit(1)).first()
 
 
 def change(

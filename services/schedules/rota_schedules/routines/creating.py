@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 
 from rota.api.schedules.v1.schedule_service_pb2 import BatchCreateSchedulesResponse
 from rota.auth.caller import Caller
-from rota.errors import InvalidBody, RotaError, Unavailable
+from rota.errors import AlreadyExists, InvalidBody, RotaError, Unavailable
 from rota.ids import new_id
 from rota.storage.columns import all_as
 from rota.storage.sets import among, insert_new_rows
@@ -123,7 +123,11 @@ def create_unbound(
 
     with naming_index(0, batch):
         workspace_id = recipient_of(recipients, drafts[0]).workspace_id
-    return requests.once(connection, workspace_id, request_id, Created, now, act)
+    reply = requests.once(connection, workspace_id, request_id, Created, now, act)
+    # An earlier batch under this id may have reached into other workspaces.
+    if request_id and not all(caller.may_see(one.workspace_id) for one in reply.schedules):
+        raise AlreadyExists("requestId was used by a request that this key could not have made")
+    return reply
 
 
 def _new_rows(

@@ -9,11 +9,12 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, and_, bindparam, 
 from rota.api.schedules.v1.schedule_pb2 import Policy, Schedule
 from rota.auth.caller import Caller
 from rota.errors import unknown_schedule
+from rota.storage.columns import unindexed
 from rota.storage.sets import among, among_selected
 from rota_schedules.ledger.policy import policy_of
 from rota_schedules.ledger.recipients import obstacle
 from rota_schedules.ledger.rules import OWNER, SOURCE, public_id, status_of
-from rota_schedules.ledger.tables import PENDING, RUNNING, agents, routines, runs, teams
+from rota_schedules.ledger.tables import PENDING, RUNNING, STOPPED, agents, routines, runs, teams
 from rota_schedules.sources.source import TEAM_TASK, Query
 
 _target_team = teams.alias("target_team")
@@ -59,8 +60,8 @@ _ONE = _RECORDS.where(routines.c.id == bindparam("id"))
 _ARMED = routines.c.state == "armed"
 _FILING = and_(_ARMED, runs.c.phase == "filing")
 _HAS_STATUS: dict[str, ColumnElement[bool]] = {
-    "paused": routines.c.state == "paused",
-    "error": routines.c.state == "error",
+    "paused": and_(STOPPED, routines.c.state == "paused"),
+    "error": and_(STOPPED, routines.c.state == "error"),
     "idle": and_(_ARMED, runs.c.phase.is_(None)),
     "queued": and_(_FILING, runs.c.lease_token.is_(None)),
     "claimed": and_(_FILING, runs.c.lease_token.is_not(None)),
@@ -136,7 +137,8 @@ def read_these(connection: Connection, ids: Sequence[str]) -> list[Schedule]:
 def _matching(connection: Connection, query: Query) -> Select[*tuple[Any, ...]]:
     found = _RECORDS.where(routines.c.id > query.after).order_by(routines.c.id).limit(query.limit)
     if query.workspace_id:
-        found = found.where(routines.c.workspace_id == query.workspace_id)
+        workspace, narrower = routines.c.workspace_id, query.agent_id or query.team_id
+        found = found.where((unindexed(workspace) if narrower else workspace) == query.workspace_id)
     if query.agent_id:
         found = found.where(routines.c.agent_id == query.agent_id)
     if query.team_id:
@@ -144,6 +146,9 @@ def _matching(connection: Connection, query: Query) -> Select[*tuple[Any, ...]]:
         members = select(member.c.id).where(member.c.team_id == query.team_id)
         of_a_member = among_selected(connection, routines.c.agent_id, members)
         found = found.where(or_(routines.c.team_id == query.team_id, of_a_member))
+    if query.status in ("queued", "claimed", "running"):
+        in_flight = select(runs.c.schedule_id).where(RUNNING).correlate(None)
+        found = found.where(among_selected(connection, routines.c.id, in_flight))
     return found.where(_HAS_STATUS[query.status]) if query.status else found
 
 

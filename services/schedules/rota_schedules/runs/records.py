@@ -3,18 +3,19 @@
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import Connection, select, tuple_
+from sqlalchemy import Connection, Select, select, tuple_
 
 from rota import paging
 from rota.api.schedules.v1.run_pb2 import Run, RunTask
 from rota.auth.caller import Caller
 from rota.errors import Unavailable
-from rota.storage.columns import all_as, first_as
+from rota.storage.columns import all_as, first_as, unindexed
 from rota_schedules.ledger.completing import visible_run
 from rota_schedules.ledger.effects import Neighbours
 from rota_schedules.ledger.rules import public_id
-from rota_schedules.ledger.tables import RUNNING, RunRow, runs
+from rota_schedules.ledger.tables import RUNNING, UNSUCCESSFUL, RunRow, runs
 
 # Room for the `task` that is added to each record of a page.
 TASK_BYTES = 2_200
@@ -88,13 +89,7 @@ def latest_fires(connection: Connection, routine_id: str, limit: int) -> Sequenc
 def page(
     connection: Connection, filters: Filters, token: str, limit: int
 ) -> tuple[list[Run], str | None]:
-    query = _NEWEST_FIRST
-    for name in ("workspace_id", "schedule_id", "agent_id"):
-        if (value := getattr(filters, name)) is not None:
-            query = query.where(runs.c[name] == value)
-    if filters.status is not None:
-        running = filters.status == "running"
-        query = query.where(RUNNING if running else runs.c.status == filters.status)
+    query = _narrowed(filters)
     if filters.due_from is not None:
         query = query.where(runs.c.due_at >= filters.due_from)
     if filters.due_to is not None:
@@ -102,6 +97,24 @@ def page(
     if before := paging.decode_token(token, int, str):
         query = query.where(tuple_(runs.c.due_at, runs.c.id) < tuple(before))
     return _fill(all_as(RunRow, connection.execute(query.limit(limit + 1))), limit)
+
+
+def _narrowed(filters: Filters) -> Select[*tuple[Any, ...]]:
+    """Only the narrowest filter may use its index: SQLite has no statistics to choose by."""
+    query, indexed = _NEWEST_FIRST, False
+    if filters.status == "running":
+        # Sorting the few that are in flight beats walking all runs in order.
+        query = select(runs).where(RUNNING).order_by((runs.c.due_at + 0).desc(), runs.c.id.desc())
+        indexed = filters.schedule_id is None
+    for name in ("schedule_id", "agent_id", "workspace_id"):
+        if (value := getattr(filters, name)) is not None:
+            query = query.where((unindexed(runs.c[name]) if indexed else runs.c[name]) == value)
+            indexed = True
+    if filters.status in (None, "running"):
+        return query
+    query = query.where(runs.c.status == filters.status)
+    narrow = filters.schedule_id or filters.agent_id
+    return query if narrow or filters.status == "succeeded" else query.where(UNSUCCESSFUL)
 
 
 def _fill(rows: Sequence[RunRow], limit: int) -> tuple[list[Run], str | None]:

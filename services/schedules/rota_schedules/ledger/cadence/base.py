@@ -21,6 +21,11 @@ class Cadence(ABC):
         return True
 
     @property
+    def at_fixed_times(self) -> bool:
+        """It names times of day, rather than following real time."""
+        return False
+
+    @property
     def warning(self) -> str | None:
         """Something valid that its author may not have meant."""
         return None

@@ -57,6 +57,10 @@ class Cron(Cadence):
         self._last_answer: tuple[int, int | None] = (LAST_INSTANT, None)
 
     @property
+    def at_fixed_times(self) -> bool:
+        return not self._follows_real_time
+
+    @property
     def warning(self) -> str | None:
         return _BOTH_DAY_FIELDS if self._days.matches_either else None
 

@@ -134,6 +134,14 @@ def upgrade() -> None:
         sqlite_where=sa.text("state = 'pending'"),
         postgresql_where=sa.text("state = 'pending'"),
     )
+    op.create_index(
+        "routines_stopped",
+        "routines",
+        ["state", "id"],
+        unique=False,
+        sqlite_where=sa.text("state IN ('paused', 'error')"),
+        postgresql_where=sa.text("state IN ('paused', 'error')"),
+    )
     op.create_table(
         "runs",
         sa.Column("id", ID_TYPE, nullable=False),
@@ -219,6 +227,14 @@ def upgrade() -> None:
         unique=True,
         sqlite_where=sa.text("status = 'running'"),
         postgresql_where=sa.text("status = 'running'"),
+    )
+    op.create_index(
+        "runs_unsuccessful",
+        "runs",
+        ["status", "due_at", "id"],
+        unique=False,
+        sqlite_where=sa.text("status IN ('failed', 'interrupted', 'skipped')"),
+        postgresql_where=sa.text("status IN ('failed', 'interrupted', 'skipped')"),
     )
     op.create_index(
         "runs_waiting",
