@@ -12,7 +12,7 @@ from rota_console.words import number
 
 Point = tuple[date, float]
 
-WIDE = (760, 280)
+WIDE = (620, 270)
 NARROW = (360, 190)
 # Past this, floats no longer tell neighbouring grid lines apart.
 LARGEST_VALUE = 1e15

@@ -26,7 +26,7 @@ def span(milliseconds: int) -> str:
         return f"{round(milliseconds / HOUR)} h"
     if milliseconds >= MINUTE:
         return f"{round(milliseconds / MINUTE)} min"
-    return f"{round(milliseconds / SECOND)} s"
+    return f"{round(milliseconds / SECOND)} s" if milliseconds >= SECOND else f"{milliseconds} ms"
 
 
 @dataclass(frozen=True)

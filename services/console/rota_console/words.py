@@ -1,5 +1,8 @@
 """Records in a person's words."""
 
+from collections.abc import Mapping
+
+from rota.api.inbox.v1.message_pb2 import Message
 from rota.api.planning.v1.goal_pb2 import Goal
 from rota.api.schedules.v1.agent_service_pb2 import Agent
 from rota.api.schedules.v1.schedule_pb2 import Schedule, SourceHealth
@@ -90,18 +93,35 @@ def progress(goal: Goal) -> float:
     return min(max((metric.current - metric.start) / (metric.target - metric.start), 0), 1)
 
 
+def counts_downward(goal: Goal) -> bool:
+    return goal.metric.target < goal.metric.start
+
+
 def pace_sentence(goal: Goal, times: Times) -> str:
     metric, pace = goal.metric, goal.pace
     target = f"{number(metric.target)} {metric.unit}".strip()
     end = times.short_day(goal.ends_on)
-    rate, needed = roughly(pace.per_week_now), roughly(pace.per_week_needed)
-    heading = f"At {rate} a week it reaches {roughly(pace.projected)} by {end}"
+    # Rounded alike, so that the projection and the shortfall add up to the target.
+    decimals = 0 if abs(metric.target - metric.start) >= 100 else 2
+    projected, short = number(round(pace.projected, decimals)), number(round(pace.short, decimals))
+    rate, needed = roughly(abs(pace.per_week_now)), roughly(abs(pace.per_week_needed))
+    trend = f"{'Rising' if pace.per_week_now > 0 else 'Falling'} by {rate} a week"
+    trend = trend if pace.per_week_now else "Standing still"
+    outlook = f"{trend}, it will be at {projected} on {end}, {short} short of {target}."
     sentences = {
         "unknown": "Its source has not been read yet, so there is no pace to tell.",
         "reached": f"It has reached its target of {target}.",
         "ended": f"It ended on {end} at {number(metric.current)}, with a target of {target}.",
         "early": f"It is too early to tell. Reaching {target} by {end} takes {needed} a week.",
-        "on_pace": f"{heading}, on pace for {target}.",
-        "behind": f"{heading}, {roughly(pace.short)} short of {target}. It needs {needed} a week.",
+        "on_pace": f"{trend}, it is on pace for {target} by {end}.",
+        "behind": f"{outlook} It needs {needed} a week.",
     }
     return sentences.get(pace.state, "")
+
+
+def sender(message: Message, names: Mapping[str, str]) -> str:
+    if message.sender_type == "system":
+        return "Rota"
+    if message.sender_type == "worker":
+        return names.get(message.sender_id, message.sender_id) or "An agent"
+    return message.sender_id or "A person"

@@ -86,6 +86,7 @@ async def one_day(visit: Visit) -> Response:
         lookups.agent_names(visit),
     )
     listed = tasks.items if tasks else ()
+    untimed = [task for task in listed if not is_timed(task, day)]
     return visit.show(
         "day.html",
         day=day,
@@ -93,7 +94,7 @@ async def one_day(visit: Visit) -> Response:
         later=day + timedelta(days=1),
         entries=timeline(day, visit.times, listed, fires.routines if fires else ()),
         more_routines=bool(fires and fires.next_page_token),
-        untimed=[task for task in listed if not is_timed(task, day)],
+        untimed=sorted(untimed, key=lambda task: task.status in ("done", "dropped")),
         next_page=tasks.next_page_token if tasks else "",
         names=names,
     )

@@ -1,0 +1,79 @@
+from datetime import date
+
+import pytest
+from playwright.sync_api import expect
+
+from rota.api.planning.v1.goal_pb2 import Goal, Metric, Pace, Reading
+from rota_console import chart
+from tests.console.harness import day, expect_notice, fill, follow, press
+
+
+def test_a_check_in_moves_the_chart_and_the_pace(page, api):
+    goal = api.goal()
+    api.make(f"/v1/goals/{goal}/readings", value=120, on=day(-7))
+    page.goto(f"/console/goals/{goal}")
+    fill(page, {"Value": "170"})
+    press(page, "Check in")
+    expect_notice(page, "Checked in")
+    pace = page.get_by_role("region", name="Pace")
+    expect(pace).to_contain_text("Rising by 35 a week, it will be at 240")
+    expect(pace).to_contain_text("160 short of 400 readers. It needs 115 a week.")
+    expect(page.locator(".chart.wide .series path")).to_have_count(3)
+    expect(page.locator(".chart.wide .dot")).to_have_count(2)
+
+
+def test_the_chart_follows_the_colour_scheme(page, api):
+    page.goto(f"/console/goals/{api.goal()}")
+    label = page.locator(".chart.wide text").first
+    in_light = label.evaluate("text => getComputedStyle(text).fill")
+    page.emulate_media(color_scheme="dark")
+    expect(label).not_to_have_css("fill", in_light)
+
+
+def test_a_refused_check_in_keeps_its_note(page, api):
+    page.goto(f"/console/goals/{api.goal()}")
+    fill(page, {"Value": "170", "Note": "From the podcast", "Day": day(3)})
+    press(page, "Check in")
+    expect(page.get_by_role("alert")).to_be_visible()
+    expect(page.get_by_label("Day", exact=True)).to_have_attribute("aria-invalid", "true")
+    expect(page.get_by_label("Note")).to_have_value("From the podcast")
+
+
+def test_a_goal_is_set_edited_and_achieved(page, api):
+    page.goto("/console/goals/new")
+    fill(page, {"Title": "Fewer bugs", "Start": "60", "Target": "10", "Unit": "bugs"})
+    press(page, "Create")
+    follow(page, "Edit")
+    fill(page, {"Target": "5.5"})
+    press(page, "Save")
+    expect(page.get_by_role("region", name="Pace")).to_contain_text("60 bugs, with a target of 5.5")
+    press(page, "Mark achieved")
+    expect_notice(page, "achieved")
+    assert api.read("/v1/goals")["items"][0]["achievedBy"] == "user"
+
+
+def measured(start, target, starts_on="2026-01-01", ends_on="2026-01-31", **pace):
+    metric = Metric(start=start, target=target)
+    return Goal(starts_on=starts_on, ends_on=ends_on, metric=metric, pace=Pace(**pace))
+
+
+@pytest.mark.parametrize(("expected", "first_day"), [(200, 1), (150, 11)])
+def test_the_expected_line_starts_where_the_pace_counts_from(expected, first_day):
+    goal = measured(0, 300, expected=expected, days_left=10)
+    line = chart.expected_line(goal, [Reading(on="2026-01-11", value=0)])
+    assert line == [(date(2026, 1, first_day), 0), (date(2026, 1, 31), 300)]
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [
+        measured(0, 0),
+        measured(5, 5),
+        measured(-3, 1e-9),
+        measured(0, 1e15),
+        measured(0, 1, ends_on="2026-01-01"),
+        measured(0, 1, "0001-01-01", "9999-12-31"),
+    ],
+)
+def test_odd_goals_still_have_a_chart(goal):
+    assert "serie-0" in chart.draw(goal, [], chart.WIDE)
