@@ -67,12 +67,13 @@ class Product:
     def await_herd(self, due: int) -> Meter:
         """Until no routine is due and every run is filed and settled."""
         meter = Meter(due, self.pid, self.postgres_pid)
-        left = (
-            f"SELECT (SELECT min(fire_at) FROM routines WHERE fire_at <= {due * 1000}),"
-            " (SELECT min(target) FROM runs WHERE phase = 'filing')"
-        )
-        while any(self.select(left)[0]):
-            time.sleep(0.025)
+        # Looking costs CPU too, so it is frequent only once the last batch has been claimed.
+        while (
+            self.select("SELECT min(fire_at) FROM routines WHERE fire_at > 0")[0][0] <= due * 1000
+        ):
+            time.sleep(0.1)
+        while self.select("SELECT min(target) FROM runs WHERE phase = 'filing'")[0][0]:
+            time.sleep(0.01)
         meter.stop()
         return meter
 

@@ -57,6 +57,9 @@ def _configure_sqlite(driver: sqlite3.Connection, _: Any) -> None:
 def _configure_sqlite_writer(driver: sqlite3.Connection, _: Any) -> None:
     driver.execute("PRAGMA busy_timeout = 0")
     driver.execute("PRAGMA cache_size = -32000")
+    # The journal that undoes one statement would otherwise spill to a file in each large batch.
+    driver.execute("PRAGMA temp_store = MEMORY")
+    driver.execute("PRAGMA wal_autocheckpoint = 4000")
 
 
 def _driver(connection: Connection) -> Any:

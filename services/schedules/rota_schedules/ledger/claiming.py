@@ -10,11 +10,11 @@ from rota import inputs
 from rota.clock import day_of
 from rota.storage.columns import all_as
 from rota.storage.sets import among, update_rows
-from rota_schedules.ledger.due import InFlight, Outage, Situation, decide
+from rota_schedules.ledger.due import InFlight, Outage, Plan, Situation, decide
 from rota_schedules.ledger.endings import RUNS, halt
 from rota_schedules.ledger.fires import Fire, Lease, Start, start_runs
 from rota_schedules.ledger.passes import outages_since
-from rota_schedules.ledger.policy import policy_of
+from rota_schedules.ledger.policy import Policy, policy_of
 from rota_schedules.ledger.routine_rows import cadence_of
 from rota_schedules.ledger.skips import Skip, record_skips
 from rota_schedules.ledger.tables import RUNNING, RoutineRow, outbox, routines, runs
@@ -43,7 +43,7 @@ def claim_due(
     batch = _Batch(connection, due, now)
     for routine in due:
         try:
-            batch.plan(routine)
+            batch.add(routine)
         except Exception as error:
             log.exception("routine_unreadable", schedule_id=routine.id)
             cause = f"Its cadence or policy cannot be evaluated: {error}"
@@ -76,39 +76,47 @@ class _Batch:
         self._in_flight = _runs_in_flight(connection, [routine.id for routine in due])
         earliest = min(routine.due_at or now for routine in due)
         self._outages: Sequence[Outage] = outages_since(connection, earliest)
+        self._decided: dict[object, tuple[Plan, bool]] = {}
         self.rearmed: list[dict[str, Any]] = []
         self.skips: list[Skip] = []
         self.starts: list[Start] = []
 
-    def plan(self, routine: RoutineRow) -> None:
-        routine_id, due_at, last_run_at = routine.id, routine.due_at, routine.last_run_at
-        assert due_at is not None, "the constraint due_has_a_timer"
-        cadence, policy = cadence_of(routine), policy_of(routine.policy)
-        jitter = policy.jitter_of(routine_id)
-        situation = Situation(
-            due_at,
-            self._now - jitter,
-            self._in_flight.get(routine_id),
-            self._has_spent(routine, policy.daily_budget_cents),
-            last_run_at,
-            self._outages,
-        )
-        plan = decide(cadence, policy, situation)
+    def add(self, routine: RoutineRow) -> None:
+        policy = policy_of(routine.policy)
+        jitter = policy.jitter_of(routine.id)
+        plan, recurring = self._decide(routine, policy, jitter)
         if plan.skipped:
             self.skips.append((routine, plan.skipped))
         if plan.fire is not None:
             self.starts.append(Start(routine, plan.fire, plan.trigger))
-            last_run_at = self._now
         self.rearmed.append(
             {
-                "id": routine_id,
+                "id": routine.id,
                 "due_at": plan.due_at,
                 "fire_at": None if plan.look_at is None else plan.look_at + jitter,
                 "held": plan.held,
-                "spent": plan.due_at is None and not cadence.recurring,
-                "last_run_at": last_run_at,
+                "spent": plan.due_at is None and not recurring,
+                "last_run_at": routine.last_run_at if plan.fire is None else self._now,
             }
         )
+
+    def _decide(self, routine: RoutineRow, policy: Policy, jitter: int) -> tuple[Plan, bool]:
+        """Its plan, and whether it recurs. Routines in the same situation share one answer."""
+        assert routine.due_at is not None, "the constraint due_has_a_timer"
+        facts = (
+            routine.due_at,
+            self._now - jitter,
+            self._in_flight.get(routine.id),
+            self._has_spent(routine, policy.daily_budget_cents),
+            routine.due_at <= (routine.last_run_at or 0),
+        )
+        # The anchor is left out: a period's due time already fixes its grid.
+        key = (routine.cron_spec, routine.time_zone, routine.policy, facts)
+        if key not in self._decided:
+            cadence = cadence_of(routine)
+            plan = decide(cadence, policy, Situation(*facts, self._outages))
+            self._decided[key] = plan, cadence.recurring
+        return self._decided[key]
 
     def _has_spent(self, routine: RoutineRow, budget: int | None) -> bool:
         if budget is None or routine.cost_cents < budget:

@@ -40,7 +40,8 @@ class Situation(NamedTuple):
     horizon: int
     in_flight: InFlight | None = None
     over_budget: bool = False
-    last_run_at: int | None = None
+    # A run has begun since this was due.
+    behind: bool = False
     outages: Sequence[Outage] = ()
 
 
@@ -93,7 +94,7 @@ def decide(cadence: Cadence, policy: Policy, now: Situation) -> Plan:
     if policy.catch_up == "all":
         fire = _oldest_to_catch_up(cadence, now.due_at, latest)
         following = cadence.next_after(fire)
-        late = late or fire <= (now.last_run_at or 0)
+        late = late or now.behind
     missed = stretch("missed", cadence, now.due_at, fire - 1) if fire > now.due_at else None
     trigger = "catch-up" if late else "schedule"
     return Plan(following, following, skipped=missed, fire=fire, trigger=trigger)
