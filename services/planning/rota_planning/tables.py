@@ -184,10 +184,7 @@ class ReceiptRow(Base, table=True):
     """How far a run has come, so that each of its steps is applied once and in order."""
 
     __tablename__ = "receipts"
-    __table_args__ = (
-        Index("receipts_by_age", "created_at"),
-        _index_when_set("receipts_of_success", "schedule_id", "succeeded_at"),
-    )
+    __table_args__ = (_index_when_set("receipts_of_success", "schedule_id", "succeeded_at"),)
 
     run_id: str = id_column(primary_key=True)
     # Null while only a start has arrived, which does not name the routine.

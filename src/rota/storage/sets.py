@@ -119,23 +119,32 @@ def _json(value: object) -> str:
 def _insert(
     connection: Connection, table: Table, rows: Rows, ending: str = ""
 ) -> CursorResult[Any]:
-    names = tuple(rows[0])
-    columns = ", ".join(f'"{name}"' for name in names)
+    columns = ", ".join(f'"{name}"' for name in rows[0])
     parameters: Any
     if is_postgres(connection):
         source, parameters = _as_query(table, rows)
     else:
-        source = f"VALUES ({', '.join('?' * len(names))})"
-        parameters = list(map(itemgetter(*names), rows))
+        source, parameters = _as_values(rows)
     sql = f'INSERT INTO "{table.name}" ({columns}) {source} {ending}'
     return connection.exec_driver_sql(sql, parameters)
 
 
+def _columns(rows: Rows) -> dict[str, list[Any]]:
+    return {name: list(map(itemgetter(name), rows)) for name in rows[0]}
+
+
+def _as_values(rows: Rows) -> tuple[str, list[tuple[Any, ...]]]:
+    """A SQLite VALUES clause, and each row's parameters. Binding None is slow, so it is spared."""
+    columns = _columns(rows)
+    bound = {name: values for name, values in columns.items() if values.count(None) < len(rows)}
+    slots = ", ".join("?" if name in bound else "NULL" for name in columns)
+    return f"VALUES ({slots})", list(zip(*bound.values(), strict=True))
+
+
 def _as_query(table: Table, rows: Rows) -> tuple[str, tuple[Any, ...]]:
     """A PostgreSQL SELECT that yields the rows, and its parameters."""
-    names = tuple(rows[0])
     selected, shared, arrays = [], [], {}
-    for name, values in zip(names, zip(*map(itemgetter(*names), rows), strict=True), strict=True):
+    for name, values in _columns(rows).items():
         if values.count(values[0]) == len(values):
             selected.append(f'%s::{_type_name(table, name)} AS "{name}"')
             shared.append(values[0])

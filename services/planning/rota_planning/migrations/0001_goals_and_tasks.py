@@ -117,7 +117,6 @@ def upgrade() -> None:
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("run_id", name=op.f("receipts_pk")),
     )
-    op.create_index("receipts_by_age", "receipts", ["created_at"], unique=False)
     op.create_index(
         "receipts_of_success",
         "receipts",

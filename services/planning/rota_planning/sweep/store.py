@@ -7,11 +7,11 @@ once in a round is `swept_at`, written together with its reading and its alerts.
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, replace
 
-from sqlalchemy import Column, Connection, Table, delete, or_, select, text, tuple_, update
+from sqlalchemy import Column, Connection, delete, or_, select, text, tuple_, update
 
 from rota.storage.columns import table_of
 from rota.storage.requests import KEPT_FOR
-from rota.storage.sets import among, upsert
+from rota.storage.sets import among, among_selected, upsert
 from rota_planning.goals import notices
 from rota_planning.goals import store as goal_store
 from rota_planning.goals.goal import Goal
@@ -102,12 +102,20 @@ def record(
 
 def prune(connection: Connection, retention: int, now: int) -> bool:
     """Delete a batch of expired receipts and `requestId` replies. True while more may remain."""
-    kept_for = {receipts: retention, table_of(RequestRow): max(retention, KEPT_FOR)}
-    deleted = [_delete_older(connection, table, now - age) for table, age in kept_for.items()]
-    return PRUNED_AT_ONCE in deleted
+    receipts_gone = _delete_receipts(connection, now - retention)
+    requests_gone = _delete_requests(connection, now - max(retention, KEPT_FOR))
+    return PRUNED_AT_ONCE in (receipts_gone, requests_gone)
 
 
-def _delete_older(connection: Connection, table: Table, cutoff: int) -> int:
+def _delete_receipts(connection: Connection, cutoff: int) -> int:
+    """Run ids grow with time, so the oldest are found without an index that a herd must fill."""
+    oldest = select(receipts.c.run_id).order_by(receipts.c.run_id).limit(PRUNED_AT_ONCE)
+    expired = among_selected(connection, receipts.c.run_id, oldest), receipts.c.created_at < cutoff
+    return connection.execute(delete(receipts).where(*expired)).rowcount
+
+
+def _delete_requests(connection: Connection, cutoff: int) -> int:
+    table = table_of(RequestRow)
     key: list[Column[str]] = list(table.primary_key)
     oldest = select(*key).where(table.c.created_at < cutoff).order_by(table.c.created_at)
     batch = oldest.limit(PRUNED_AT_ONCE).with_for_update(skip_locked=True)

@@ -1,6 +1,6 @@
 """Removing routines, and history that is past its retention."""
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, delete, select
 
 from rota.api.planning.v1.run_work_service_pb2 import Binding
 from rota.clock import SECOND
@@ -9,6 +9,7 @@ from rota.storage.sets import among
 from rota_schedules.ledger.endings import cancel_run_of
 from rota_schedules.ledger.rules import public_id
 from rota_schedules.ledger.tables import (
+    FINISHED,
     PENDING,
     RoutineRow,
     events,
@@ -53,7 +54,7 @@ def remove_stale_bindings(connection: Connection, limit: int, now: int) -> int:
 def prune(connection: Connection, kept_since: int, limit: int, now: int) -> int:
     """Returns how many runs it removed."""
     expired = select(runs.c.id).where(
-        runs.c.due_at < kept_since, func.coalesce(runs.c.finished_at, now) < kept_since
+        runs.c.due_at < kept_since, FINISHED, runs.c.finished_at < kept_since
     )
     locked = connection.execute(expired.limit(limit).with_for_update(skip_locked=True))
     ids = locked.scalars().all()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Select, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Select, select, tuple_
 
 from rota import paging
 from rota.api.schedules.v1.run_pb2 import Run, RunTask
@@ -15,7 +15,7 @@ from rota.storage.columns import all_as, first_as, unindexed
 from rota_schedules.ledger.completing import visible_run
 from rota_schedules.ledger.effects import Neighbours
 from rota_schedules.ledger.rules import public_id
-from rota_schedules.ledger.tables import RUNNING, UNSUCCESSFUL, RunRow, runs
+from rota_schedules.ledger.tables import FINISHED, RUNNING, UNSUCCESSFUL, RunRow, runs
 
 # Room for the `task` that is added to each record of a page.
 TASK_BYTES = 2_200
@@ -89,28 +89,47 @@ def latest_fires(connection: Connection, routine_id: str, limit: int) -> Sequenc
 def page(
     connection: Connection, filters: Filters, token: str, limit: int
 ) -> tuple[list[Run], str | None]:
-    query = _narrowed(filters)
+    """Runs in flight and finished ones have different indexes, so each has its query."""
+    queries = []
+    if filters.status in (None, "running"):
+        queries.append(_in_flight(filters))
+    if filters.status != "running":
+        queries.append(_finished(filters))
+    window = []
     if filters.due_from is not None:
-        query = query.where(runs.c.due_at >= filters.due_from)
+        window.append(runs.c.due_at >= filters.due_from)
     if filters.due_to is not None:
-        query = query.where(runs.c.due_at <= filters.due_to)
+        window.append(runs.c.due_at <= filters.due_to)
     if before := paging.decode_token(token, int, str):
-        query = query.where(tuple_(runs.c.due_at, runs.c.id) < tuple(before))
-    return _fill(all_as(RunRow, connection.execute(query.limit(limit + 1))), limit)
+        window.append(tuple_(runs.c.due_at, runs.c.id) < tuple(before))
+    # In this order, a run that ends between the two queries is found twice rather than never.
+    found = {
+        run.id: run
+        for query in queries
+        for run in all_as(RunRow, connection.execute(query.where(*window).limit(limit + 1)))
+    }
+    rows = sorted(found.values(), key=lambda run: (run.due_at, run.id), reverse=True)
+    return _fill(rows[: limit + 1], limit)
 
 
-def _narrowed(filters: Filters) -> Select[*tuple[Any, ...]]:
+def _owned(filters: Filters) -> list[ColumnElement[bool]]:
     """Only the narrowest filter may use its index: SQLite has no statistics to choose by."""
-    query, indexed = _NEWEST_FIRST, False
-    if filters.status == "running":
-        # Sorting the few that are in flight beats walking all runs in order.
-        query = select(runs).where(RUNNING).order_by((runs.c.due_at + 0).desc(), runs.c.id.desc())
-        indexed = filters.schedule_id is None
+    conditions: list[ColumnElement[bool]] = []
     for name in ("schedule_id", "agent_id", "workspace_id"):
         if (value := getattr(filters, name)) is not None:
-            query = query.where((unindexed(runs.c[name]) if indexed else runs.c[name]) == value)
-            indexed = True
-    if filters.status in (None, "running"):
+            conditions.append((unindexed(runs.c[name]) if conditions else runs.c[name]) == value)
+    return conditions
+
+
+def _in_flight(filters: Filters) -> Select[*tuple[Any, ...]]:
+    # The sum keeps the planner from walking all of a routine's runs for their order.
+    order = ((runs.c.due_at + 0).desc(), runs.c.id.desc())
+    return select(runs).where(RUNNING, *_owned(filters)).order_by(*order)
+
+
+def _finished(filters: Filters) -> Select[*tuple[Any, ...]]:
+    query = _NEWEST_FIRST.where(FINISHED, *_owned(filters))
+    if filters.status is None:
         return query
     query = query.where(runs.c.status == filters.status)
     narrow = filters.schedule_id or filters.agent_id

@@ -190,9 +190,30 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("runs_pk")),
     )
-    op.create_index("runs_by_agent", "runs", ["agent_id", "due_at", "id"], unique=False)
-    op.create_index("runs_by_time", "runs", ["due_at", "id"], unique=False)
-    op.create_index("runs_by_workspace", "runs", ["workspace_id", "due_at", "id"], unique=False)
+    op.create_index(
+        "runs_by_agent",
+        "runs",
+        ["agent_id", "due_at", "id"],
+        unique=False,
+        sqlite_where=sa.text("finished_at IS NOT NULL"),
+        postgresql_where=sa.text("finished_at IS NOT NULL"),
+    )
+    op.create_index(
+        "runs_by_time",
+        "runs",
+        ["due_at", "id"],
+        unique=False,
+        sqlite_where=sa.text("finished_at IS NOT NULL"),
+        postgresql_where=sa.text("finished_at IS NOT NULL"),
+    )
+    op.create_index(
+        "runs_by_workspace",
+        "runs",
+        ["workspace_id", "due_at", "id"],
+        unique=False,
+        sqlite_where=sa.text("finished_at IS NOT NULL"),
+        postgresql_where=sa.text("finished_at IS NOT NULL"),
+    )
     op.create_index(
         "runs_carried",
         "runs",
