@@ -60,6 +60,14 @@ async def test_an_edit_neither_makes_a_miss_nor_unmakes_one(planner):
     assert await planner.verdicts(made) == ["missed", "missed"]
 
 
+async def test_a_second_edit_in_the_first_period_leaves_that_period_owed(planner):
+    made = await planner.create({"label": "Post", "at": "18:00"})
+    for deadline in ("07:00", "19:00"):
+        await planner.edit(made, items=[{"label": "Post", "at": deadline}])
+    (today,) = await planner.occurrences(made)
+    assert (today.due_on, today.items[0].at, today.status) == ("2031-01-15", "19:00", "open")
+
+
 async def test_a_new_cadence_counts_no_run_twice_and_keeps_excuses_that_still_apply(planner):
     made = await planner.create({"label": "Run", "proof": "routine", "schedule_id": "r"})
     await planner.run_ends("r")

@@ -80,8 +80,8 @@ def revise(book: Book, terms: Terms, now: int) -> None:
 
 def _continue_after(book: Book, kept: list[Occurrence], now: int) -> None:
     earliest = periods.today(book.terms, now)
+    book.opens_from = kept[-1].closes_at if kept else 0
     if kept:
-        book.opens_from = kept[-1].closes_at
         # These two days differ when the zone has changed.
         following = periods.today(book.terms, book.opens_from), kept[-1].due_on + ONE_DAY
         earliest = max(earliest, *following)
