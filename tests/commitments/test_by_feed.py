@@ -104,6 +104,15 @@ async def test_an_unreadable_feed_never_causes_a_miss(planner, blog):
     assert await planner.verdicts(made) == ["met", "missed", "met", "open"]
 
 
+async def test_days_before_the_commitment_was_made_wait_for_a_good_read(planner, blog):
+    blog.status = 503
+    made = await planner.create(item(), starts_on="2031-01-11")
+    assert await planner.verdicts(made) == ["open"] * 5
+    blog.status, blog.document = 200, rss(("a", "11 Jan 2031 12:00:00 GMT"))
+    await planner.tick_at("2031-01-15T08:01:00Z")
+    assert await planner.verdicts(made) == ["met", *["missed"] * 3, "open"]
+
+
 async def test_a_stalled_feed_holds_up_no_other_commitment(planner, monkeypatch):
     monkeypatch.setattr(feeds, "PATIENCE_SECONDS", 0.05)
     stalled, other = await planner.create(item(feed="stalled")), await planner.create()

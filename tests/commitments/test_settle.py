@@ -1,11 +1,11 @@
 import asyncio
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from rota.clock import SECOND
 from rota_planning.commitments import settler
-from rota_planning.commitments.tables import commitments
+from rota_planning.commitments.tables import commitments, occurrences
 from tests.commitments.harness import running_planner, statuses
 from tests.support.clock import at
 
@@ -84,11 +84,28 @@ async def test_a_once_is_shown_from_its_start_until_a_week_after_its_day(planner
     assert len(await planner.alerts()) == 1
 
 
-async def test_a_start_long_past_is_judged_whole_but_alerts_for_a_month(planner):
+async def test_a_start_long_past_is_judged_whole_and_its_old_misses_share_an_alert(planner):
     made = await planner.create(starts_on="2030-01-15")
     assert len((await planner.standing()).history) == 30
     assert await planner.verdicts(made) == ["missed"] * 365 + ["open"]
-    assert len(await planner.alerts()) == 31
+    await planner.done(made, "2030-06-01")
+    await planner.undo(made, "2030-06-01")
+    assert await planner.alerted() == [
+        "Missed 358 times from 2030-01-15 to 2031-01-07: Publish",
+        *(f"Missed on 2031-01-{day:02}: Publish" for day in range(8, 15)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("proof", "in_review"),
+    [({}, []), ({"proof": "routine", "schedule_id": "r"}, ["2031-01-14", "2031-01-15"])],
+)
+async def test_a_long_past_is_not_gone_over_again_at_each_look(planner, proof, in_review):
+    await planner.create({"label": "Post", **proof}, starts_on="2030-12-01")
+    await planner.tick()
+    query = select(occurrences.c.due_on).where(occurrences.c.review_until.is_not(None))
+    found = await planner.database.read(lambda connection: list(connection.scalars(query)))
+    assert sorted(found) == in_review
 
 
 async def test_one_unreadable_row_fails_alone(planner):

@@ -35,6 +35,7 @@ class OpenBook:
             terms=rows.terms_of(row),
             next_due_on=date.fromisoformat(row.next_due_on) if row.next_due_on else None,
             opens_from=row.opens_from,
+            created_at=row.created_at,
             occurrences={occurrence.due_on: occurrence for occurrence in loaded},
         )
         self._stored = self._occurrence_rows()
@@ -46,7 +47,7 @@ class OpenBook:
     def save(self, **edits: object) -> None:
         """Writes only what has changed. `edits` are more of the commitment's columns."""
         row, now = self._row, self._now
-        told = alerts.new_misses(self.book, row.title, row.created_at)
+        told = alerts.new_misses(self.book, row.title)
         outage = alerts.long_outage(self.book, row.title, self._sources, now)
         if outage is not None and not row.outage_alerted:
             told.append(outage)

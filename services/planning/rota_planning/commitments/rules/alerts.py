@@ -4,22 +4,32 @@ from rota.clock import DAY
 from rota_planning.commitments.rules.judging import Sources, awaited
 from rota_planning.commitments.rules.model import Book, Occurrence
 
-# A commitment that is entered long after it started must not bury the inbox.
-BACKDATED_ALERTS_FOR = 31 * DAY
+# Misses from longer before a commitment was made share one alert, or they would bury the inbox.
+BACKDATED_SINGLY_FOR = 7 * DAY
 FEED_ALERT_AFTER = DAY
 
 Alert = tuple[str, str]
 
 
-def new_misses(book: Book, title: str, created_at: int) -> list[Alert]:
+def new_misses(book: Book, title: str) -> list[Alert]:
     """Marks each as alerted, so that a day which is undone or judged again is told of once."""
-    alerts = []
+    old: list[Occurrence] = []
+    recent: list[Occurrence] = []
     for occurrence in book.opened():
         if occurrence.status == "missed" and not occurrence.alerted:
             occurrence.alerted = True
-            if occurrence.due_at >= created_at - BACKDATED_ALERTS_FOR:
-                alerts.append(_miss(occurrence, title))
-    return alerts
+            is_old = occurrence.closes_at <= book.created_at - BACKDATED_SINGLY_FOR
+            (old if is_old else recent).append(occurrence)
+    if len(old) < 2:
+        return [_miss(occurrence, title) for occurrence in old + recent]
+    return [_old_misses(old, title), *(_miss(occurrence, title) for occurrence in recent)]
+
+
+def _old_misses(missed: list[Occurrence], title: str) -> Alert:
+    span = f"{len(missed):,} times from {missed[0].due_on} to {missed[-1].due_on}"
+    days = ", ".join(str(occurrence.due_on) for occurrence in missed)
+    body = f'"{title}" starts before it was entered, and has no proof for these days: {days}'
+    return f"Missed {span}: {title}", body
 
 
 def _miss(occurrence: Occurrence, title: str) -> Alert:

@@ -35,13 +35,20 @@ def advance(book: Book, sources: Sources, now: int) -> None:
         occurrence = periods.plan(book, due_on)
         if excused := book.occurrences.get(due_on):
             occurrence.excuse = excused.excuse
-        occurrence.review_until = max(occurrence.closes_at, now) + REVIEW
+        occurrence.review_until = _review_until(occurrence, book.created_at, now)
         book.occurrences[due_on] = occurrence
         book.next_due_on = periods.first_due_on(book.terms, due_on + periods.ONE_DAY)
     for occurrence in book.opened():
         if occurrence.review_until is not None:
             _review(occurrence, sources, now)
         _judge(occurrence, now)
+
+
+def _review_until(occurrence: Occurrence, created_at: int, now: int) -> int:
+    """After downtime proof may still be on its way. For a backdated period, one look is enough."""
+    if occurrence.closes_at + REVIEW <= created_at:
+        return now
+    return max(occurrence.closes_at, now) + REVIEW
 
 
 def _review(occurrence: Occurrence, sources: Sources, now: int) -> None:
@@ -62,7 +69,8 @@ def _review(occurrence: Occurrence, sources: Sources, now: int) -> None:
         elif duty.status != "late":
             duty.source_error = _why_unknown(duty, sources.feed_state(source), now)
     unknown = any(duty.source_error for duty in occurrence.duties)
-    if occurrence.review_until is not None and now >= occurrence.review_until and not unknown:
+    expired = now >= (occurrence.review_until or now) and not unknown
+    if expired or not any(duty.awaited for duty in occurrence.duties):
         occurrence.review_until = None
 
 
@@ -110,7 +118,7 @@ def awaited(book: Book) -> list[Duty]:
         for occurrence in book.opened()
         if occurrence.review_until is not None
         for duty in occurrence.duties
-        if duty.owed and duty.item.source is not None
+        if duty.awaited
     ]
 
 

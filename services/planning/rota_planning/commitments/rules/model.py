@@ -53,6 +53,11 @@ class Duty:
         return self.proof is None and self.status != "skipped"
 
     @property
+    def awaited(self) -> bool:
+        """A run or a post could prove it."""
+        return self.owed and self.item.source is not None
+
+    @property
     def on_time(self) -> bool | None:
         return None if self.proof is None else self.proof.done_at <= self.due_at
 
@@ -93,6 +98,7 @@ class Book:
     next_due_on: date | None
     # Where the periods of earlier terms ended. Periods never overlap, so no proof counts twice.
     opens_from: int = 0
+    created_at: int = 0
     occurrences: dict[date, Occurrence] = field(default_factory=dict)
 
     def has_opened(self, due_on: date) -> bool:
