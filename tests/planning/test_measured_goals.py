@@ -84,6 +84,21 @@ async def test_a_metric_that_is_sent_back_whole_keeps_its_direction(planning):
     assert await planning.patch_goal(goal.id, metric=goal.metric) == goal
 
 
+async def test_a_start_that_is_sent_counts_though_it_equals_the_filled_in_one(planning):
+    goal = await planning.add_goal(**NEWSLETTER)
+    goal = await planning.patch_goal(goal.id, metric={"source": "manual", "start": 6})
+    assert goal.metric.start == 6
+    goal = await planning.add_goal(**measured("newsletter.subscribers", target=5))
+    goal = await planning.patch_goal(goal.id, status="active", metric={"start": 6})
+    assert goal.pace.state == "early"
+
+
+async def test_a_lower_target_in_a_metric_sent_back_whole_does_not_turn_it_downward(planning):
+    goal = await planning.add_goal(**NEWSLETTER)
+    goal.metric.target = 5
+    assert (await planning.patch_goal(goal.id, metric=goal.metric)).achieved_by == "system"
+
+
 async def test_a_slow_read_does_not_land_on_a_goal_that_changed_meanwhile(planning, endpoint):
     goal = await planning.add_goal(**NEWSLETTER)
     endpoint.count = 500

@@ -42,6 +42,14 @@ async def test_meeting_the_target_achieves_the_goal_once(planning, delivered, st
     assert message.links.goal_id == goal.id
 
 
+async def test_a_reopened_goal_is_achieved_by_a_new_target_but_not_a_new_unit(planning):
+    goal = await planning.add_goal(**measured())
+    await planning.check_in(goal.id, 100)
+    await planning.patch_goal(goal.id, status="active")
+    assert (await planning.patch_goal(goal.id, metric={"unit": "km"})).status == "active"
+    assert (await planning.patch_goal(goal.id, metric={"target": 90})).status == "achieved"
+
+
 async def test_a_dropped_goal_stays_dropped(planning):
     goal = await planning.add_goal(status="dropped", **measured())
     await planning.check_in(goal.id, 100)

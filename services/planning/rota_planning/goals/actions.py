@@ -96,12 +96,18 @@ def update(
     outdated = _outdates_value(goal, changed)
     # A lowered bar may be met already, but whoever sets the status has the last word.
     if changed.status == goal.status and not outdated:
-        if changed.metric != goal.metric:
+        if _standing(changed) != _standing(goal):
             changed = measuring.achieved_if_met(changed, now)
         if changed.target != goal.target:
             changed = measuring.achieved_if_produced(changed, now)
     _save(connection, goal, changed, now)
     return changed, measuring.question_of(changed) if outdated else None
+
+
+def _standing(goal: Goal) -> tuple[float | None, float, int] | None:
+    """All that decides whether its measure is met."""
+    metric = goal.metric
+    return (metric.current, metric.target, metric.direction) if metric else None
 
 
 def _outdates_value(before: Goal, after: Goal) -> bool:

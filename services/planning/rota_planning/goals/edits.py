@@ -128,7 +128,7 @@ def _with_start(metric: Metric, old: Metric, sent: goal_pb2.Metric) -> Metric:
     if start != old.start:
         return replace(metric, given_start=start, first_value=None, first_on=None)
     # A record sent back as it was read does not make a start that was filled in the caller's.
-    echoed = old.source != "" and metric.target == old.target
+    echoed = old.source != "" and sent.HasField("current") and metric.start == start
     return metric if echoed else replace(metric, given_start=start)
 
 

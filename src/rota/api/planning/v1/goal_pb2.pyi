@@ -60,7 +60,7 @@ class Goal(_message.Message):
     starts_on: _builtins.str
     """YYYY-MM-DD. A goal with a `metric` has both dates."""
     ends_on: _builtins.str
-    """YYYY-MM-DD, the last day that counts."""
+    """YYYY-MM-DD, its last day."""
     time_zone: _builtins.str
     """The IANA zone in which its days begin."""
     parent_goal_id: _builtins.str
