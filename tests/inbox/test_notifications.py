@@ -8,7 +8,7 @@ from structlog.testing import capture_logs
 
 from rota.clock import DAY, MINUTE
 from rota.connections import Notify
-from rota.settings import SettingsError, load_settings
+from rota.settings import Settings, SettingsError, load_settings
 from rota.storage.database import Database
 from rota_inbox.housekeeping import Housekeeping
 from rota_inbox.notifications import store
@@ -23,7 +23,7 @@ class Receiver(BaseHTTPRequestHandler):
         note = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.path == "/stalled":
             self.server.released.wait()
-        refused = note["title"] in self.server.refusing
+        refused = note.get("title") in self.server.refusing
         (self.server.refused if refused else self.server.accepted).append((self.path, note))
         self.send_response(500 if refused else 200)
         self.end_headers()
@@ -115,6 +115,23 @@ async def test_two_replicas_send_each_notification_once(settings, clock, hooks):
         )
         await arrival(hooks.accepted, 8)
     assert await arrival(hooks.accepted, 8) == [("/hook", str(number)) for number in range(8)]
+
+
+@pytest.mark.parametrize(
+    ("url", "length"),
+    [
+        ("mmost://{host}/token", 4_000),
+        ("mmost://{host}/token?overflow=upstream", len("Night shift\r\n") + 50_000),
+        ("json://{host}/hook", 50_000),
+    ],
+)
+def test_a_long_message_is_cut_only_for_a_service_with_a_limit(hooks, url, length):
+    entry = Notify(url=url.format(host=f"127.0.0.1:{hooks.server_port}"))
+    (target,) = load_targets(Settings(notify=(entry,)))
+    assert target.send("report", "Night shift", "x" * 50_000) is None
+    ((_, note),) = hooks.accepted
+    text = note.get("message") or note["text"]
+    assert len(text) == length
 
 
 async def test_what_a_removed_target_never_took_is_dropped_after_a_week(settings, clock, hooks):

@@ -13,9 +13,10 @@ from rota.connections import Notify
 from rota.settings import Settings, SettingsError
 
 if TYPE_CHECKING:
-    from apprise import Apprise
+    from apprise import Apprise, NotifyBase
 
 _WORD = re.compile(r"\w+")
+_CHOOSES_OVERFLOW = re.compile(r"[?&]overflow=", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,18 @@ def _service(url: str, place: str) -> "Apprise":
         raise SettingsError(f"{place}: {without_words_of(url, str(error))}") from None
     if plugin is None:
         raise SettingsError(f"{place}: {_why_unusable(url)}")
+    if not _CHOOSES_OVERFLOW.search(url):
+        _cut_to_its_limit(plugin)
     return Apprise(plugin, asset=asset)
+
+
+def _cut_to_its_limit(plugin: "NotifyBase") -> None:
+    """Apprise sends a long message whole, and a service with a limit refuses it at every try."""
+    from apprise import NotifyBase, OverflowMode
+
+    # Webhooks and mail have no limit of their own, and only inherit this one.
+    if plugin.body_maxlen != NotifyBase.body_maxlen:
+        plugin.overflow_mode = OverflowMode.TRUNCATE
 
 
 def _why_unusable(url: str) -> str:
