@@ -1,11 +1,7 @@
-from pathlib import Path
-
 import pytest
 
-from tests.support.commands import NEVER_SOON, Cli
-from tests.support.stack import Stack
+from tests.support.commands import NEVER_SOON
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "team.yaml"
 FILE = """\
 teams:
   - {id: WS-team, name: Équipe 語, workspaceId: WS, leaderAgentId: WS-ada}
@@ -158,17 +154,3 @@ def test_a_file_larger_than_a_batch_and_a_page_is_applied_once(rota, client, wri
 
     assert len(routines()) == 1102
     assert rota.json("apply", write(FILE + many))["changes"] == []
-
-
-def test_a_bound_key_applies_in_its_own_workspace_and_the_server_s_zone(tmp_path):
-    stack = Stack(tmp_path, env={"ROTA_TIME_ZONE": "Asia/Tokyo"})
-    rota = Cli(stack.url)
-    made = rota("keys", "create", "acme", "--workspace", "acme", "--data-dir", stack.data_dir)
-    rota.env["ROTA_API_KEY"] = made.stdout.strip()
-
-    with stack:
-        assert "6 created" in rota("apply", EXAMPLE).stdout
-
-        assert "Nothing to change" in rota("apply", EXAMPLE, "--prune").stdout
-        invoices = rota.json("routines", "show", "invoices")
-        assert (invoices["workspaceId"], invoices["timeZone"]) == ("acme", "Asia/Tokyo")

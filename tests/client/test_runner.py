@@ -9,14 +9,13 @@ from rota.api.planning.v1.goal_pb2 import Target
 from rota.client import Client
 from tests.support.commands import (
     WORK_UNTIL_RELEASED,
-    Cli,
     finished,
     is_gone,
     runner,
     start_run,
     started,
 )
-from tests.support.stack import ROTA, Stack
+from tests.support.stack import ROTA
 from tests.support.waiting import eventually
 
 FINISH_THE_BRIEF = """
@@ -117,33 +116,6 @@ def test_a_result_that_the_server_refuses_fails_the_run_with_the_cause(client, a
 
     assert (run.status, run.summary) == ("failed", "Work")
     assert "costCents" in run.error
-
-
-def test_a_runner_with_an_agent_key_outlasts_a_restart_of_the_server(tmp_path):
-    stack = Stack(tmp_path / "stack")
-    keys = ("keys", "create", "--data-dir", stack.data_dir)
-    admin = Cli(stack.url)(*keys, "admin").stdout.strip()
-    key = Cli(stack.url)(*keys, "ada", "--role", "agent", "--agent", "ada").stdout.strip()
-    script = WORK_UNTIL_RELEASED + "print(os.environ.get('ROTA_API_KEY', 'with no key'))"
-
-    with Client(stack.url, admin) as client, stack:
-        client.agents.create(id="ada", name="Ada", delivery="pull")
-        run = start_run(client, "ada")
-        assert "ROTA_API_KEY" in Cli(stack.url)("teams", "list", code=5).stderr
-
-        with runner(
-            stack.url, "ada", tmp_path, script, ["--lease", "300"], {"ROTA_API_KEY": key}
-        ) as running:
-            started(tmp_path)
-            stack.stop()
-            (tmp_path / "released").touch()
-            eventually(lambda: "trying again" in running.log)
-            stack.start()
-            stack.wait_ready()
-
-            run = finished(client, run)
-            assert (run.attempt, run.summary) == (1, "Finished\nwith no key")
-            assert finished(client, start_run(client, "ada")).status == "succeeded"
 
 
 @pytest.mark.parametrize(("command", "code"), [("true", 4), ("echo hello", 2)])

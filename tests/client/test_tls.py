@@ -1,4 +1,5 @@
 import os
+import ssl
 import subprocess
 from datetime import UTC, datetime, timedelta
 
@@ -6,8 +7,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.support.stack import ROTA, Stack
-from tests.support.waiting import eventually
+from tests.gateway.harness import gateway
+from tests.support.stack import ROTA
 
 
 def write_certificate(certificate_path, key_path):
@@ -28,21 +29,19 @@ def write_certificate(certificate_path, key_path):
     )
 
 
-def test_https_works_with_a_trusted_certificate_only(tmp_path):
+def test_https_works_with_a_trusted_certificate_only(sqlite_stack, tmp_path, workspace):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
     write_certificate(certificate, key)
-    stack = Stack(tmp_path, env={"ROTA_TLS_CERT_FILE": certificate, "ROTA_TLS_KEY_FILE": key})
+    trust = ssl.create_default_context(cafile=certificate)
+    tls = {"tls_cert_file": certificate, "tls_key_file": key}
 
-    def list_teams(**variables):
-        command = [ROTA, "teams", "list", "--url", f"https://localhost:{stack.port}"]
+    def list_teams(url, **variables):
+        command = [ROTA, "teams", "list", "--workspace", workspace, "--url", str(url)]
         return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
 
-    stack.start()
-    try:
-        eventually(lambda: "Rota is ready" in stack.log, seconds=120)
-        trusting, doubting = list_teams(GRPC_DEFAULT_SSL_ROOTS_FILE_PATH=certificate), list_teams()
-    finally:
-        stack.stop()
+    with gateway(sqlite_stack, tmp_path, verify=trust, **tls) as http:
+        trusting = list_teams(http.base_url, GRPC_DEFAULT_SSL_ROOTS_FILE_PATH=certificate)
+        doubting = list_teams(http.base_url)
 
     assert (trusting.returncode, trusting.stdout[:8]) == (0, "No teams")
     assert doubting.returncode == 3

@@ -3,15 +3,13 @@
 import pytest
 from standardwebhooks.webhooks import Webhook
 
-from rota.client import Client
 from rota.errors import InvalidBody
 from tests.client.receiver import Receiver
 from tests.support.commands import finished, start_run
-from tests.support.stack import Stack
 from tests.support.waiting import eventually
 
 
-def hooked_agent(client, url, workspace=""):
+def hooked_agent(client, url, workspace):
     return client.agents.create(
         name="Hook", delivery="webhook", webhook_url=url, workspace_id=workspace
     )
@@ -67,18 +65,21 @@ def test_a_redirect_is_not_followed(client, receiver, hook):
     assert elsewhere.deliveries.empty()
 
 
-def test_a_killed_worker_s_successor_delivers_under_the_same_key(receiver, tmp_path):
+def test_a_host_that_is_not_allowed_cannot_be_saved(client, workspace):
+    with pytest.raises(InvalidBody, match="ROTA_WEBHOOK_HOSTS"):
+        hooked_agent(client, "https://hooks.example/", workspace)
+
+
+def test_a_killed_worker_s_successor_delivers_under_the_same_key(
+    sqlite_stack, client, receiver, hook
+):
     receiver.answering.clear()
-    stack = Stack(tmp_path, env={"ROTA_WEBHOOK_HOSTS": "127.0.0.1"})
-    with stack, Client(stack.url) as client:
-        with pytest.raises(InvalidBody, match="ROTA_WEBHOOK_HOSTS"):
-            hooked_agent(client, receiver.url.replace("127.0.0.1", "localhost"))
-        run = start_run(client, hooked_agent(client, receiver.url).agent.id)
-        first = receiver.next_delivery()
+    run = start_run(client, hook.agent.id)
+    first = receiver.next_delivery()
 
-        stack.kill("firing")
-        receiver.answering.set()
+    sqlite_stack.kill("firing")
+    receiver.answering.set()
 
-        assert receiver.next_delivery().headers["webhook-id"] == first.headers["webhook-id"]
-        run = finished(client, run)
-        assert (run.status, run.attempt) == ("succeeded", 1)
+    assert receiver.next_delivery().headers["webhook-id"] == first.headers["webhook-id"]
+    run = finished(client, run)
+    assert (run.status, run.attempt) == ("succeeded", 1)

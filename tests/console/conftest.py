@@ -41,14 +41,17 @@ def site(tmp_path_factory):
 
 
 # Not for the session: while Playwright runs, it holds the event loop that async tests need.
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
-    chromium = shutil.which("chromium")
+    # The shell is the same engine, and does not build a window for each test.
+    chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     if chromium is None:
         pytest.skip("chromium is not on PATH")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET_FLAGS)
+        launched = playwright.chromium.launch(executable_path=chromium, args=QUIET_FLAGS)
+        yield launched
+        launched.close()
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.console.harness import ZONE, day, expect_notice, fill, follow, press
+from tests.support.waiting import eventually
 
 
 def test_the_timeline_puts_tasks_fires_and_commitments_in_order(page, api):
@@ -32,7 +33,8 @@ def test_what_needs_attention_is_on_top_with_the_gravest_first(page, api):
     ada, grace = api.agent(), api.agent("Grace")
     api.goal("Grow")
     api.run(api.routine(ada, "Backup"), ada, "failed", error="The disk is full")
-    api.make("/api/runs", scheduleId=api.routine(grace))
+    run = api.make("/api/runs", scheduleId=api.routine(grace))["run"]
+    eventually(lambda: api.read(f"/api/runs/{run['id']}")["run"]["phase"] == "waiting")
     page.goto("/console")
     attention = page.get_by_role("region", name="Needs attention")
     expect(attention.locator("li").first).to_contain_text("Backup has halted The disk is full")
