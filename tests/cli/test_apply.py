@@ -55,6 +55,13 @@ def test_applying_twice_changes_nothing(rota, client, write, routines, workspace
     assert len(list(client.routines.events(id=first["sweep"].id))) == 1
 
 
+def test_values_that_equal_the_defaults_or_are_empty_apply_once(rota, write):
+    text = FILE + "    policy: {jitterMs: 0, haltAfterFailures: 0, catchUp: once}\n"
+    text += "    taskTemplate: {title: ' x ', description: '', goalId: '', mine: {a: null}}\n"
+    rota("apply", write(text))
+    assert rota.json("apply", write(text))["changes"] == []
+
+
 def test_a_dry_run_shows_the_differences_and_makes_none(rota, client, write, routines, workspace):
     assert "+ routine sweep" in rota("apply", write(), "--dry-run").stdout
     assert list(client.teams.list(workspace_id=workspace)) == []

@@ -60,6 +60,15 @@ def test_a_field_gives_its_value_a_type():
     }
 
 
+def test_comments_and_quoted_hashes_are_left_alone():
+    [routine] = fields(
+        f"{ROUTINE}    agentId: ada #for now\n    label: C# news # weekly\n"
+        "    taskTemplate: {title: 'Ticket #42', mine: null} #todo\n"
+    )
+    assert (routine["agentId"], routine["label"]) == ("ada", "C# news")
+    assert routine["taskTemplate"] == {"title": "Ticket #42"}
+
+
 def test_anchors_share_fields():
     source = (
         f"x-base: &base {{agentId: ada, label: Base}}\n{ROUTINE}    <<: *base\n    label: Own\n"
@@ -78,6 +87,13 @@ def test_anchors_share_fields():
         (ROUTINE + "    timeZone: Berlin\n", "line 4: timeZone must be an IANA"),
         (ROUTINE + "    label: [urgent]\n", "line 4: label must be text"),
         (ROUTINE + "    label: !urgent work\n", "line 4: label starts with !"),
+        (ROUTINE + "    label: [urgent] work\n", "line 4: .*put quotes"),
+        (ROUTINE + '    label: "C:\\Users"\n', "line 4: .*use single quotes"),
+        (ROUTINE + "    label: 語 #42 today\n", 'line 4: YAML reads "#42 today" as a comment'),
+        ((ROUTINE + "    label: #ops\n").encode("utf-16"), 'line 4: YAML reads "#ops"'),
+        (ROUTINE + "    taskTemplate: {description: Read, then reply}\n", "line 4: .*a comma"),
+        ("routines:\n  - {key: a, cronSpec: 0 9,17 * * *}\n", "line 2: .*a comma"),
+        (ROUTINE + "    description: Read\n", "line 4: description belongs under taskTemplate"),
         (ROUTINE + "    label: Note: this\n", "line 4: .*put quotes"),
         (ROUTINE + "  - key: b\n    cronSpec: */5 * * * *\n", "line 5: .*put quotes"),
         (ROUTINE + "  - key: b\n    cronSpec: @daily\n", "line 5: .*put quotes"),

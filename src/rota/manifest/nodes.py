@@ -3,9 +3,11 @@
 No scalar is given a type here. The field that it is for decides, so `10:00` and `no` stay text.
 """
 
+import codecs
 import json
 import math
 import re
+from itertools import pairwise
 from typing import Any
 
 import yaml
@@ -27,8 +29,12 @@ _ADVICE = (
     ("\u00a0", "the line holds a no-break space; type a plain one"),
     (r"^```", "remove the Markdown fence"),
     (r": +[*@%`]", "put quotes around a value that starts with * or @"),
+    (r": +[\[{].*[\]}] +\w", "put quotes around a value that starts with [ or {"),
     (r": .*:( |$)", 'put quotes around a value that holds ": "'),
 )
+_ESCAPE_ADVICE = "between double quotes a backslash starts an escape; use single quotes"
+_PROSE_KEYS = ("name", "label", "title", "description")
+_TIGHT_COMMENT = re.compile(r"[ \t]+(#[^\s#].*)")
 
 
 class Mistake(InvalidBody):
@@ -47,6 +53,7 @@ def documents(source: bytes) -> list[yaml.Node]:
         raise InvalidBody("it is larger than the limit of 32 MB")
     try:
         _check_size(source)
+        _check_comments(source)
         return [node for node in yaml.compose_all(source, _LOADER) if not is_null(node)]
     except yaml.MarkedYAMLError as error:
         raise _syntax_mistake(error, source) from None
@@ -78,13 +85,40 @@ def _check_size(source: bytes) -> None:
             raise Mistake(line, f"the file holds more than the limit of {MAX_VALUES:,} values")
 
 
+def _lines(source: bytes) -> list[str]:
+    """As YAML counts them, which is not as `splitlines` does."""
+    is_wide = source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    decoded = source.decode("utf-16" if is_wide else "utf-8-sig", "replace")
+    return re.split("\r\n|[\r\n\x85\u2028\u2029]", decoded)
+
+
+def _check_comments(source: bytes) -> None:
+    """YAML would cut `label: Ticket #42` short without a word."""
+    lines = _lines(source)
+    if not any("#" in line for line in lines):
+        return
+    for key, value in pairwise(yaml.parse(source, _LOADER)):
+        is_prose = isinstance(key, yaml.ScalarEvent) and key.value in _PROSE_KEYS
+        if not is_prose or not isinstance(value, yaml.ScalarEvent) or value.style:
+            continue
+        end = value.end_mark
+        if end and (comment := _TIGHT_COMMENT.match(lines[end.line], end.column)):
+            raise Mistake(
+                end.line + 1,
+                f"YAML reads {quoted(comment[1])} as a comment; put quotes around the value, "
+                "or a space after the # of a real comment",
+            )
+
+
 def _syntax_mistake(error: yaml.MarkedYAMLError, source: bytes) -> Mistake:
     cause = ", ".join(filter(None, [error.context, error.problem]))
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     if error.context_mark and error.context_mark.line + 1 != line:
         cause += f" (in what starts on line {error.context_mark.line + 1})"
+    if re.search("escape|hexa?decimal", cause):
+        return Mistake(line, f"{cause}; {_ESCAPE_ADVICE}")
     # The parser often notices a mistake only on the line after it.
-    nearby = source.decode("utf-8-sig", "replace").splitlines()[max(line - 2, 0) : line]
+    nearby = _lines(source)[max(line - 2, 0) : line]
     for typed in reversed(nearby):
         for sign, advice in _ADVICE:
             if re.search(sign, typed):
@@ -138,6 +172,10 @@ def pairs(name: str, node: yaml.Node) -> dict[str, tuple[int, yaml.Node]]:
     merged: dict[str, tuple[int, yaml.Node]] = {}
     for key_node, value in node.value:
         key = text("a field's name", key_node)
+        # YAML reads `{description: Read it, then reply}` as a shorter text and a second key.
+        if node.flow_style and is_null(value) and not value.value:
+            advice = "inside { }, put quotes around a value that holds a comma"
+            raise Mistake(line_of(key_node), f"{quoted(key)} has no value; {advice}")
         if key == "<<" and not key_node.style:
             for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                 merged = pairs("<<", source) | merged

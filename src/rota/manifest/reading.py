@@ -128,6 +128,8 @@ def _template(node: yaml.Node) -> dict[str, Any]:
 
 
 def _unknown(line: int, name: str, known: Collection[str]) -> Mistake:
+    if name in _TEMPLATE_TEXT and "taskTemplate" in known:
+        return Mistake(line, f"{name} belongs under taskTemplate")
     close = difflib.get_close_matches(name, known, n=1)
     advice = f"did you mean {close[0]}?" if close else f"the fields are {', '.join(known)}"
     return Mistake(line, f"unknown field {inputs.quoted(name)}; {advice}")
