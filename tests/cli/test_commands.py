@@ -4,9 +4,13 @@ import pty
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
+from importlib.metadata import version
 
 import pytest
+from typer.testing import CliRunner
 
+from rota.cli import runs
+from rota.cli.main import app
 from tests.support.commands import NEVER_SOON, Cli
 from tests.support.postgres import free_port
 from tests.support.stack import ROTA
@@ -23,11 +27,19 @@ def test_teams_and_agents(rota, workspace):
 
     assert ada in rota("teams", "show", team).stdout
     assert "pull" in rota("agents", "list", "--team", team).stdout
-    assert rota.json("agents", "update", ada, "--team", "")["agent"]["teamId"] is None
+    assert rota.json("agents", "update", ada, "--team", "")["teamId"] is None
     rota("agents", "archive", ada)
     rota("teams", "archive", team)
     assert "archived" in rota("agents", "show", ada).stdout
     assert "No teams" in rota("teams", "list", "--workspace", workspace).stdout
+
+
+def test_a_new_agent_is_a_bare_record_with_its_secret(rota, sqlite_stack, workspace):
+    hook = ("--delivery", "webhook", "--webhook-url", f"{sqlite_stack.url}/never-called")
+    made = rota.json("agents", "create", workspace, *hook, "--workspace", workspace)
+
+    assert made.pop("webhookSecret").startswith("whsec_")
+    assert made == rota.json("agents", "show", workspace)
 
 
 def test_a_routine_s_life(rota, agent, workspace):
@@ -38,7 +50,7 @@ def test_a_routine_s_life(rota, agent, workspace):
     run = rota.json("routines", "run", name, "--wait")
     assert rota.json("routines", "pause", name)["nextRunAt"] is None
     assert "Illegal schedule transition" in rota("routines", "run", name, code=6).stderr
-    assert "next fire" in rota("routines", "resume", name).stdout
+    assert "next fire 2099-01-01 00:00:00 Asia/Tokyo" in rota("routines", "resume", name).stdout
 
     assert run["id"] in rota("runs", "list", "--routine", name).stdout
     assert "succeeded" in rota("runs", "show", run["id"]).stdout
@@ -87,6 +99,50 @@ def test_preview_prints_the_words_the_times_and_a_warning(rota):
     assert len(result.stdout.splitlines()) == 3
     assert "and also on Monday" in result.stdout
     assert "Both day fields" in result.stderr
+
+
+def test_a_preview_is_in_the_zone_that_it_names(rota):
+    shown = rota("routines", "preview", "0 9 * * *", "--time-zone", "asia/tokyo").stdout
+    assert shown.endswith(" 09:00:00 Asia/Tokyo\n")
+
+
+def test_waiting_for_an_absent_runner_says_so(rota, client, workspace, monkeypatch):
+    idle = client.agents.create(name="Idle", delivery="pull", workspace_id=workspace).agent
+    policy = {"pickup_timeout_ms": 1500}
+    routine = client.routines.create(cron_spec=NEVER_SOON, agent_id=idle.id, policy=policy)
+    monkeypatch.setattr(runs, "LONGEST_POLL_SECONDS", runs.FIRST_POLL_SECONDS)
+
+    result = rota("routines", "run", routine.id, "--wait", code=1)
+
+    assert result.stderr.count("has no runner") == 1
+    assert "interrupted" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("tasks", "list", "--limit", 2**31), "--limit is too large"),
+        (("tasks", "create", "caf\udce9"), "'caf\\udce9' is not valid UTF-8"),
+        (("goals", "create", "Posts", "--category", "\udce9"), "'\\udce9' is not valid UTF-8"),
+    ],
+)
+def test_an_argument_that_cannot_be_sent_is_one_line(rota, arguments, message):
+    assert rota(*arguments, code=2).output == f"rota: {message}\n"
+
+
+def test_a_terminal_that_lacks_a_script_gets_escapes(rota, client, workspace):
+    task = client.tasks.create(title="é 語 😀", workspace_id=workspace)
+
+    def show(*options):
+        arguments = ["tasks", "show", task.id, *options]
+        return CliRunner(charset="latin-1").invoke(app, arguments, env=rota.env).stdout
+
+    assert "é \\u8a9e" in show()
+    assert json.loads(show("--json"))["title"] == task.title
+
+
+def test_the_version_is_the_package_s(rota):
+    assert rota("--version").stdout == f"rota {version('rota')}\n"
 
 
 def test_a_measured_goal(rota, workspace):

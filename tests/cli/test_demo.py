@@ -14,6 +14,8 @@ from tests.support.waiting import eventually
 def test_the_demo_shows_the_whole_loop_and_leaves_nothing(tmp_path):
     # A real server's settings must play no part in it.
     environment = os.environ | {"TMPDIR": str(tmp_path), "ROTA_DATABASE_URL": "not a database"}
+    # As in a clone whose environment was never activated.
+    environment["PATH"] = os.defpath
     printed = tmp_path / "printed"
     with printed.open("w") as file:
         demo = subprocess.Popen([ROTA, "demo"], env=environment, stdout=file, stderr=file)
@@ -25,6 +27,9 @@ def test_the_demo_shows_the_whole_loop_and_leaves_nothing(tmp_path):
             measured, posts = client.goals.list()
             assert (measured.metric.current, posts.status) == (281, "achieved")
             assert {task.status for task in client.tasks.list(goal_id=posts.id)} == {"done"}
+        first_steps = re.search(r"try:\n(.*rota goals list)", story, re.DOTALL)[1]
+        listed = subprocess.check_output(["sh", "-ec", first_steps], env=environment, text=True)
+        assert "Draft three posts" in listed
         children = psutil.Process(demo.pid).children(recursive=True)
 
         demo.send_signal(signal.SIGTERM)

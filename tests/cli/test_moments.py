@@ -25,6 +25,7 @@ NOW = instant("2032-03-28T09:00+02:00")
         ("23:00", "2032-03-27T23:00+01:00"),
         (" Yesterday 02:00 ", "2032-03-27T02:00+01:00"),
         ("yesterday", "2032-03-27T23:59:59.999+01:00"),
+        ("Last night", "2032-03-28T06:00+02:00"),
         ("today", "2032-03-28T09:00+02:00"),
         ("2032-03-01", "2032-03-01T23:59:59.999+01:00"),
         ("2032-03-01 02:00", "2032-03-01T02:00+01:00"),
@@ -36,7 +37,7 @@ def test_a_moment_is_read_in_the_routine_s_zone(typed, meant):
     assert read_moment(typed, BERLIN, NOW) == instant(meant)
 
 
-@pytest.mark.parametrize("typed", ["", "04/11/2031", "25:00", "last night", "1900000000"])
+@pytest.mark.parametrize("typed", ["", "04/11/2031", "25:00", "last week", "1900000000"])
 def test_an_unclear_moment_is_refused_with_the_forms(typed):
     with pytest.raises(InvalidBody, match="2031-04-11T02:00"):
         read_moment(typed, BERLIN, NOW)

@@ -35,6 +35,14 @@ def secret_line(agent_id: str, secret: str) -> str:
     return f"The webhook secret of {agent_id}, shown only now: {secret}" if secret else ""
 
 
+def _report(session: Session, verb: str, agent: "Agent", secret: str) -> None:
+    from rota.wire_json import to_json
+
+    if session.out.as_json:
+        session.out.json(to_json(agent) | ({"webhookSecret": secret} if secret else {}))
+    session.out.say(f"{verb} agent {agent.id}\n{secret_line(agent.id, secret)}".strip())
+
+
 @app.command("list")
 @remote
 def list_agents(
@@ -88,8 +96,7 @@ def create(
         max_concurrent_runs=max_concurrent_runs,
         workspace_id=workspace,
     )
-    secret = secret_line(made.agent.id, made.webhook_secret)
-    session.out.result(made, f"Created agent {made.agent.id}\n{secret}".strip())
+    _report(session, "Created", made.agent, made.webhook_secret)
 
 
 @app.command()
@@ -114,8 +121,7 @@ def update(
         max_concurrent_runs=max_concurrent_runs,
     )
     changed = session.client.agents.update(agent_id, **fields)
-    secret = secret_line(agent_id, changed.webhook_secret)
-    session.out.result(changed, f"Updated agent {agent_id}\n{secret}".strip())
+    _report(session, "Updated", changed.agent, changed.webhook_secret)
 
 
 @app.command()

@@ -20,6 +20,7 @@ _ROUTINE_PREFIX = "clawboo-routine:"
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _RECENT = re.compile(r"(today|yesterday)?\s*(?:(\d{1,2}):(\d\d)(?::(\d\d))?)?", re.ASCII)
 _DAYS_AGO = {"today": 0, "yesterday": 1}
+_NIGHT_ENDS = time(6)
 _MOST_NAMED = 5
 
 
@@ -58,14 +59,16 @@ def read_moment(text: str, zone: tzinfo, now: int) -> int:
     spelled = text.strip().lower()
     if re.fullmatch(r"\d{12,14}", spelled, re.ASCII):
         return int(spelled)
+    if spelled == "last night":
+        return min(to_instant(datetime.combine(to_datetime(now, zone), _NIGHT_ENDS, zone)), now)
     try:
         if spelled and (recent := _RECENT.fullmatch(spelled)):
             return _recent_moment(recent, to_datetime(now, zone))
         moment = datetime.fromisoformat(spelled.upper())
     except ValueError:
         raise InvalidBody(
-            '--at must be like "02:00", "yesterday 02:00", "2031-04-11", "2031-04-11T02:00" or '
-            f"epoch milliseconds, not {inputs.quoted(text)}"
+            '--at must be like "02:00", "last night", "yesterday 02:00", "2031-04-11", '
+            f'"2031-04-11T02:00" or epoch milliseconds, not {inputs.quoted(text)}'
         ) from None
     if len(spelled) <= len("2031-04-11"):
         moment = datetime.combine(moment, time.max)

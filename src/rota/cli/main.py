@@ -1,5 +1,9 @@
 """The `rota` command's table of contents."""
 
+import io
+import sys
+from typing import Annotated
+
 import typer
 
 from rota.cli import (
@@ -21,9 +25,26 @@ from rota.cli import (
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"rota {version('rota')}")
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool,
+    typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+]
+
+
 @app.callback()
-def rota() -> None:
+def rota(version: Version = False) -> None:
     """The scheduler, planner and inbox for teams of people and AI agents."""
+    # Records hold any script, which the terminal's encoding may not.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 app.command(rich_help_panel="Operate")(up.up)

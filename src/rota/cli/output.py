@@ -1,12 +1,15 @@
 """Printing for people or, with `--json`, for scripts. Users' text is never markup or an escape."""
 
+import codecs
 import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from rota import inputs
 from rota.clock import to_datetime
+from rota.errors import InvalidBody
 
 if TYPE_CHECKING:
     from google.protobuf.message import Message
@@ -41,6 +44,17 @@ def when(instant: int) -> str:
         return f"{to_datetime(instant):%Y-%m-%d %H:%M:%S} UTC"
 
 
+def when_in(zone_name: str, instant: int) -> str:
+    """With the zone named, for a time that stands beside a cadence."""
+    if not instant:
+        return ""
+    try:
+        moment = to_datetime(instant, inputs.zone(inputs.zone_name("zone", zone_name or "UTC")))
+    except (InvalidBody, OverflowError):  # An OpenClaw job's zone is not checked by Rota.
+        moment = to_datetime(instant)
+    return f"{moment:%Y-%m-%d %H:%M:%S} {moment.tzinfo}"
+
+
 def number(value: float) -> str:
     return f"{value:,.2f}".rstrip("0").rstrip(".")
 
@@ -50,8 +64,9 @@ class Output:
         self.as_json = as_json
 
     def json(self, document: object, indent: int | None = 2) -> None:
+        escaped = codecs.lookup(sys.stdout.encoding or "utf-8").name != "utf-8"
         # JSON leaves some control characters as they are; `safe` writes them as JSON escapes.
-        print(safe(json.dumps(document, indent=indent, ensure_ascii=False)), flush=True)
+        print(safe(json.dumps(document, indent=indent, ensure_ascii=escaped)), flush=True)
 
     def say(self, text: str) -> None:
         """For people only."""

@@ -6,6 +6,7 @@ Nothing here or in a command's module imports gRPC or rich until the command run
 import functools
 import inspect
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -34,6 +35,9 @@ Workspace = Annotated[str, typer.Option(metavar="ID", help="The workspace.", sho
 Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="List no more than this.")]
 Id = Annotated[str, typer.Argument(metavar="ID")]
 
+_LARGEST_INT32 = 2**31 - 1
+# How Python hands over the bytes of an argument that are not text.
+_UNDECODED = re.compile("[\ud800-\udfff]")
 _EXIT_CODES: list[tuple[type[errors.RotaError], int]] = [
     (errors.InvalidBody, 2),
     (errors.Unavailable, 3),
@@ -67,6 +71,17 @@ def exit_on_error() -> Iterator[None]:
         raise typer.Exit(next(codes, 1)) from None
 
 
+def _check_sendable(name: str, value: object) -> None:
+    """What protobuf cannot carry would end in its traceback, before the server could refuse it."""
+    if isinstance(value, list):
+        for item in value:
+            _check_sendable(name, item)
+    elif isinstance(value, int) and abs(value) > _LARGEST_INT32:
+        raise errors.InvalidBody(f"--{name.replace('_', '-')} is too large")
+    elif isinstance(value, str) and _UNDECODED.search(value):
+        raise errors.InvalidBody(f"{value[:40]!a} is not valid UTF-8")
+
+
 def remote(command: Callable[Concatenate[Session, ...], None]) -> Callable[..., None]:
     """Give a command `--url` and `--json`, and hand it a `Session` in their place."""
 
@@ -75,6 +90,8 @@ def remote(command: Callable[Concatenate[Session, ...], None]) -> Callable[..., 
         from rota.client import Client
 
         with exit_on_error(), Client(url) as client:
+            for name, value in arguments.items():
+                _check_sendable(name, value)
             command(Session(client, Output(as_json)), **arguments)
 
     keyword = inspect.Parameter.KEYWORD_ONLY

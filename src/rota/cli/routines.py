@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rota.cli.lookup import Routine, find_routine, short_id
-from rota.cli.output import warn, when
+from rota.cli.output import warn, when, when_in
 from rota.cli.remote import Limit, Session, Workspace, changes, group, option, remote
 from rota.errors import InvalidBody
 
@@ -43,7 +43,8 @@ def _target(agent: str | None, team: str | None) -> dict[str, str]:
 
 
 def _report(session: Session, verb: str, routine: "Schedule") -> None:
-    coming = f"; next fire {when(routine.next_run_at)}" if routine.next_run_at else ""
+    next_fire = when_in(routine.time_zone, routine.next_run_at)
+    coming = f"; next fire {next_fire}" if next_fire else ""
     session.out.result(routine, f"{verb} routine {routine.key or short_id(routine.id)}{coming}")
     if routine.warning:
         warn(f"Warning: {routine.warning}")
@@ -77,7 +78,8 @@ def show(session: Session, name: Routine, workspace: Workspace = "") -> None:
     facts = _row(routine) | {
         "ID": routine.id,
         "Key": routine.key,
-        "Last": when(routine.last_run_at),
+        "Next": when_in(routine.time_zone, routine.next_run_at),
+        "Last": when_in(routine.time_zone, routine.last_run_at),
         "Zone": routine.time_zone,
         "Workspace": routine.workspace_id,
         "Policy": json.dumps(policy) if policy else "",
@@ -193,6 +195,7 @@ def preview(
 ) -> None:
     """Say what a cadence means, and when it would fire."""
     coming = session.client.routines.preview(cron_spec=spec, time_zone=time_zone or "", count=count)
-    session.out.result(coming, "\n".join([coming.description, *map(when, coming.times)]))
+    times = [when_in(time_zone or "", instant) for instant in coming.times]
+    session.out.result(coming, "\n".join([coming.description, *times]))
     if coming.warning:
         warn(f"Warning: {coming.warning}")

@@ -7,15 +7,16 @@ import typer
 
 from rota import inputs
 from rota.cli.lookup import Routine, find_routine, read_moment, short_id
-from rota.cli.output import when
+from rota.cli.output import warn, when, when_in
 from rota.cli.remote import Id, Limit, Session, Workspace, group, option, remote
-from rota.clock import system_clock, to_datetime
+from rota.clock import system_clock
 
 if TYPE_CHECKING:
     from rota.api.schedules.v1.run_pb2 import Run
 
 app = group("What became of each due time.")
 
+FIRST_POLL_SECONDS = 0.1
 LONGEST_POLL_SECONDS = 2.0
 
 
@@ -111,13 +112,21 @@ def run_now(
     if not wait:
         session.out.result(run, f"Started run {run.id}")
         return
-    pause = 0.1
+    run = _outcome_of(session, run)
+    _show(session, run)
+    raise typer.Exit(0 if run.status == "succeeded" else 1)
+
+
+def _outcome_of(session: Session, run: "Run") -> "Run":
+    pause, told = FIRST_POLL_SECONDS, False
     while run.status == "running":
         time.sleep(pause)
         pause = min(pause * 1.5, LONGEST_POLL_SECONDS)
         run = session.client.runs.get(run.id)
-    _show(session, run)
-    raise typer.Exit(0 if run.status == "succeeded" else 1)
+        if run.phase == "waiting" and pause == LONGEST_POLL_SECONDS and not told:
+            told = True
+            warn(f"Run {run.id} is waiting for its agent, which is busy or has no runner")
+    return run
 
 
 @remote
@@ -126,7 +135,7 @@ def why(
     name: Routine,
     at: Annotated[
         str | None,
-        option('Such as "02:00", "yesterday" or "2031-04-11 02:00", in its zone.', "TIME"),
+        option('Such as "02:00", "last night" or "2031-04-11 02:00", in its zone.', "TIME"),
     ] = None,
     workspace: Workspace = "",
 ) -> None:
@@ -135,16 +144,12 @@ def why(
     zone = inputs.zone(routine.time_zone or "UTC")
     moment = None if at is None else read_moment(at, zone, system_clock())
     answer = session.client.routines.explain(routine.id, at=moment)
-
-    def in_its_zone(instant: int) -> str:
-        return f"{to_datetime(instant, zone):%Y-%m-%d %H:%M:%S} {zone.key}" if instant else ""
-
     facts = {
         "Routine": routine.label or routine.key or short_id(routine.id),
-        "Due": in_its_zone(answer.due_at),
+        "Due": when_in(zone.key, answer.due_at),
         "Outcome": answer.outcome,
         "Why": answer.reason,
         "Run": answer.run.id,
-        "Next": in_its_zone(routine.next_run_at),
+        "Next": when_in(zone.key, routine.next_run_at),
     }
     session.out.record(answer, facts)

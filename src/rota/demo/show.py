@@ -1,10 +1,13 @@
 """Starts the demo's processes, tells what they do, and leaves nothing behind."""
 
 import os
+import shlex
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -43,12 +46,21 @@ def run_demo(port: int | None, once: bool, say: Callable[[str], None]) -> None:
         if once:
             return
         scene.slow_down(client)
-        say(
-            f"In another terminal, try:\n\n  export ROTA_URL={url}\n  rota goals list\n"
-            "  rota inbox list\n  rota why writing\n  rota routines run replies --wait\n\n"
-            f"The console stays at {url}/console until Ctrl-C, which deletes everything."
-        )
+        say("In another terminal, try:\n")
+        for command in _commands_to_try(url):
+            say(f"  {command}")
+        say(f"\nThe console stays at {url}/console until Ctrl-C, which deletes everything.")
         signal.pause()
+
+
+def _commands_to_try(url: str) -> Iterator[str]:
+    if shutil.which("rota") is None:
+        yield f'export PATH={shlex.quote(sysconfig.get_path("scripts"))}:"$PATH"'
+    yield f"export ROTA_URL={url}"
+    yield "rota goals list"
+    yield "rota inbox list"
+    yield "rota why writing"
+    yield "rota routines run replies --wait"
 
 
 def _follow(client: Client, goal_id: str, say: Callable[[str], None]) -> None:
