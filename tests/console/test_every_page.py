@@ -11,6 +11,10 @@ SHOWN = """() => document.body.textContent
     + [...document.querySelectorAll("input, textarea")].map(field => field.value)"""
 UNLABELLED = """() => [...document.querySelectorAll("input:not([type=hidden]), select, textarea")]
     .filter(field => !field.labels.length && !field.ariaLabel).map(field => field.name)"""
+SPILLED = """() => [...document.querySelectorAll(".card :is(button, input, select)")]
+    .filter(one => one.checkVisibility()
+        && one.getBoundingClientRect().right > one.closest(".card").getBoundingClientRect().right)
+    .map(one => one.outerHTML)"""
 
 
 class Marks(set):
@@ -80,6 +84,7 @@ def test_markup_stays_text_and_every_page_fits_a_phone(open_page, site, new_key)
         assert page.locator("x-planted, [onfocus]").count() == 0, address
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], address
         assert page.evaluate(UNLABELLED) == [], address
+        assert page.evaluate(SPILLED) == [], address
         shown += page.evaluate(SHOWN)
         waiting += page.eval_on_selector_all("a[href^='/console']", LINKS)
     assert [text for text in mark if text not in shown] == []

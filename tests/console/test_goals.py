@@ -1,10 +1,12 @@
 from datetime import date
+from zoneinfo import ZoneInfo
 
 import pytest
 from playwright.sync_api import expect
 
 from rota.api.planning.v1.goal_pb2 import Goal, Metric, Pace, Reading
 from rota_console import chart
+from rota_console.times import Times
 from tests.console.harness import day, expect_notice, fill, follow, press
 
 
@@ -50,6 +52,18 @@ def test_a_goal_is_set_edited_and_achieved(page, api):
     press(page, "Mark achieved")
     expect_notice(page, "achieved")
     assert api.read("/v1/goals")["items"][0]["achievedBy"] == "user"
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "words"),
+    [
+        ("1970-11-21", "1970-12-01", "21 Nov to 1 Dec"),
+        ("1970-11-21", "1971-02-20", "21 Nov 1970 to 20 Feb 1971"),
+        ("1971-01-04", "1971-02-20", "4 Jan to 20 Feb 1971"),
+    ],
+)
+def test_a_period_leaves_no_doubt_about_its_years(first, last, words):
+    assert Times(0, ZoneInfo("UTC")).period(first, last) == words
 
 
 def measured(start, target, starts_on="2026-01-01", ends_on="2026-01-31", **pace):

@@ -32,6 +32,12 @@ def test_a_refusal_names_the_cause_and_keeps_what_was_typed(page, api):
     expect(page.get_by_role("alert")).to_contain_text("77")
     expect(page.get_by_label("Instructions")).to_have_value("Keep me")
     fill(page, {"Cadence": "0 7 * * *"})
+    page.get_by_text("when things go wrong").click()
+    fill(page, {"Jitter, in seconds": "1e30"})
+    press(page, "Create")
+    expect(page.get_by_role("alert")).to_contain_text("jitterMs")
+    expect(page.get_by_label("Jitter, in seconds")).to_be_visible()
+    fill(page, {"Jitter, in seconds": ""})
     press(page, "Create")
     expect(page.get_by_role("heading", level=1)).to_have_text("Digest")
 
@@ -53,6 +59,8 @@ def test_an_edit_sends_only_what_was_changed(page, api):
     assert (saved["label"], saved["target"], saved["teamId"]) == ("Renamed meanwhile", "team", team)
     assert saved["taskTemplate"] == {"description": "New", "mine": [1]}
     assert saved["policy"] == {"timeoutMs": 1500, "skipWhileTaskOpen": True, "jitterMs": 2000}
+    for words in ("Time limit1,500 ms", "Jitter2 s", "If the last task is still openSkip"):
+        expect(page.locator("#beside")).to_contain_text(words)
 
 
 def test_pause_resume_run_and_delete(page, api):

@@ -5,7 +5,7 @@ from rota_console.words import is_listening
 from tests.console.harness import Api, expect_notice, fill, follow, press
 
 
-def test_a_team_and_an_agent_are_created_and_its_runner_is_seen(page, api):
+def test_a_team_and_an_agent_are_created_and_its_runner_is_seen(page, api, site, workspace):
     page.goto("/console/new-team")
     fill(page, {"Name": "Platform"})
     press(page, "Create")
@@ -15,6 +15,9 @@ def test_a_team_and_an_agent_are_created_and_its_runner_is_seen(page, api):
     expect(page.get_by_text("No runner has connected")).to_be_visible()
     (agent,) = api.read("/api/agents")["agents"]
     assert agent["teamId"] == api.read("/api/teams")["teams"][0]["id"]
+    runner, new_key = page.locator("pre").all_text_contents()
+    assert runner == f"rota agent run {agent['id']} --url {site.url} -- YOUR-COMMAND"
+    assert new_key.endswith(f"--role agent --agent {agent['id']} --workspace {workspace}")
     api.make(f"/api/agents/{agent['id']}/claim")
     follow(page, "Teams")
     expect(page.get_by_text("A runner is listening")).to_be_visible()
@@ -32,7 +35,7 @@ def test_a_webhooks_secret_is_shown_once_and_an_agent_is_archived(page, api, sit
     page.get_by_label("How runs reach it").select_option("webhook")
     fill(page, {"Webhook URL": f"{site.url}/never-called"})
     press(page, "Save")
-    expect(page.locator("pre")).to_contain_text("whsec_")
+    expect(page.locator("main")).to_contain_text("whsec_")
     follow(page, "I have copied it")
     press(page, "Archive")
     assert "whsec_" not in page.content()

@@ -55,6 +55,13 @@ class Times:
         year = "" if day.year == self.today.year else f" {day.year}"
         return f"{day.day} {day:%b}{year}"
 
+    def period(self, first: date | str, last: date | str) -> str:
+        first, last = _as_date(first), _as_date(last)
+        # Left without its year, a day would seem to share the other's.
+        start_year = "" if first.year == last.year else f" {first.year}"
+        end_year = "" if first.year == last.year == self.today.year else f" {last.year}"
+        return f"{first.day} {first:%b}{start_year} to {last.day} {last:%b}{end_year}"
+
     def day(self, day: date | str) -> str:
         day = _as_date(day)
         return _NEAR_DAYS.get((day - self.today).days) or f"{day:%a} {self.short_day(day)}"

@@ -84,6 +84,13 @@ class Visit:
         query = self.request.scope["query_string"].decode(errors="replace")
         return own_address(f"{path}?{query}" if query else path)
 
+    @property
+    def origin(self) -> str:
+        """The gateway, as the visitor reached it."""
+        headers = self.request.headers
+        scheme = "https" if headers.get("x-forwarded-proto") == "https" else "http"
+        return f"{scheme}://{headers.get('host', '')}"
+
     def here_with(self, **changes: object) -> str:
         query = {name: value for name, value in {**self.query.values, **changes}.items() if value}
         return f"{self.here.partition('?')[0]}?{urlencode(query)}".removesuffix("?")

@@ -1,7 +1,9 @@
 """Teams and agents, and whether each agent's runner is listening."""
 
 import asyncio
+import shlex
 from collections import defaultdict
+from typing import Any
 
 from starlette.responses import Response
 
@@ -103,10 +105,21 @@ async def _stored_agent(visit: Visit) -> Agent:
     return (await visit.ask(request, agent_api.GetAgentResponse)).agent
 
 
+def _runner_commands(visit: Visit, agent: Agent) -> dict[str, Any]:
+    """They are pasted into a shell, and a workspace's id can be any text."""
+    run = ["rota", "agent", "run", agent.id, "--url", visit.origin, "--", "YOUR-COMMAND"]
+    reach = ["--role", "agent", "--agent", agent.id, "--workspace", agent.workspace_id]
+    return {
+        "runner_command": shlex.join(run),
+        "key_command": shlex.join(["rota", "keys", "create", agent.id, *reach]),
+    }
+
+
 async def _show_agent(visit: Visit, form: Form, agent: Agent | None = None) -> Response:
     workspace = agent.workspace_id if agent else visit.workspace or DEFAULT_WORKSPACE
     teams = [(team.id, team.name) for team in await lookups.teams(visit, workspace)]
-    return visit.show("agent.html", form, agent=agent, teams=teams)
+    commands = _runner_commands(visit, agent) if agent else {}
+    return visit.show("agent.html", form, agent=agent, teams=teams, **commands)
 
 
 def _after_saving(visit: Visit, agent: Agent, secret: str, notice: str) -> Response:

@@ -15,6 +15,7 @@ from rota.api.schedules.v1.schedule_pb2 import Schedule
 from rota.clock import MINUTE
 from rota.errors import InvalidBody, RotaError
 from rota_console.links import link
+from rota_console.policy import policy_in_words
 from rota_console.routing import get, post
 from rota_console.visit import Visit
 from rota_console.words import ROUTINES
@@ -136,7 +137,14 @@ async def routine(visit: Visit) -> Response:
             visit.try_ask(changes, api.ListScheduleEventsResponse),
         )
     return visit.show(
-        "routine.html", form, row=row, history=history, at=at, why=explanation, events=events
+        "routine.html",
+        form,
+        row=row,
+        history=history,
+        at=at,
+        why=explanation,
+        events=events,
+        policy=policy_in_words(schedule.policy),
     )
 
 
