@@ -34,7 +34,7 @@ _ADVICE = (
 )
 _ESCAPE_ADVICE = "between double quotes a backslash starts an escape; use single quotes"
 _PROSE_KEYS = ("name", "label", "title", "description")
-_TIGHT_COMMENT = re.compile(r"[ \t]+(#[^\s#].*)")
+_TIGHT_COMMENT = re.compile(r"(?<![ \t])[ \t]++(#[^\s#].*)")
 
 
 class Mistake(InvalidBody):
@@ -94,8 +94,9 @@ def _lines(source: bytes) -> list[str]:
 
 def _check_comments(source: bytes) -> None:
     """YAML would cut `label: Ticket #42` short without a word."""
-    lines = _lines(source)
-    if not any("#" in line for line in lines):
+    # The parser ends a file with a line break even when it has none.
+    lines = [*_lines(source), ""]
+    if not any(map(_TIGHT_COMMENT.search, lines)):
         return
     for key, value in pairwise(yaml.parse(source, _LOADER)):
         is_prose = isinstance(key, yaml.ScalarEvent) and key.value in _PROSE_KEYS
