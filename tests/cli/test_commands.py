@@ -108,13 +108,20 @@ def test_a_preview_is_in_the_zone_that_it_names(rota):
 
 def test_waiting_for_an_absent_runner_says_so(rota, client, workspace, monkeypatch):
     idle = client.agents.create(name="Idle", delivery="pull", workspace_id=workspace).agent
-    policy = {"pickup_timeout_ms": 1500}
-    routine = client.routines.create(cron_spec=NEVER_SOON, agent_id=idle.id, policy=policy)
+    routine = client.routines.create(cron_spec=NEVER_SOON, agent_id=idle.id)
+    warnings = []
+
+    def give_up(warning):
+        warnings.append(warning)
+        client.runs.cancel(next(client.runs.list(schedule_id=routine.id)).id)
+
+    monkeypatch.setattr(runs, "warn", give_up)
     monkeypatch.setattr(runs, "LONGEST_POLL_SECONDS", runs.FIRST_POLL_SECONDS)
 
     result = rota("routines", "run", routine.id, "--wait", code=1)
 
-    assert result.stderr.count("has no runner") == 1
+    [warning] = warnings
+    assert "has no runner" in warning
     assert "interrupted" in result.stdout
 
 
