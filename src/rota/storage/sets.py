@@ -1,14 +1,15 @@
 """Statements over many rows at once.
 
-On PostgreSQL a set travels as one JSON array for each column, or as one value where all its rows
-agree: several times faster than a statement for each row. SQLite runs in this process, so there
-`executemany` is the fast way. Rows are dicts with the same keys, holding only text, numbers,
-booleans and None.
+A column in which all rows agree travels as one value. On PostgreSQL each of the others is one JSON
+array, and on SQLite they are bound many rows to a statement: both are several times faster than a
+statement for each row. Rows are dicts with the same keys, holding only text, numbers, booleans and
+None.
 """
 
 import contextlib
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -21,18 +22,21 @@ from sqlalchemy import (
     Table,
     Text,
     any_,
-    cast,
     func,
     literal,
-    select,
 )
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import IntegrityError
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 Rows = Sequence[Mapping[str, Any]]
 
 # From this size on, hoping for no conflict saves more than a savepoint costs.
 LARGE_SET = 100
+# Rows in one SQLite INSERT. One size, so that its statement is prepared once.
+SQLITE_CHUNK = 100
 
 
 def is_postgres(connection: Connection) -> bool:
@@ -44,15 +48,26 @@ def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.I
     return postgresql.insert(table) if is_postgres(connection) else sqlite.insert(table)
 
 
+class _Unpacked(FunctionElement[str]):
+    """The items of a JSON array. As a subquery of SQLAlchemy's own it is slow to build."""
+
+    inherit_cache = True
+
+
+@compiles(_Unpacked)
+def _unpack(element: _Unpacked, compiler: SQLCompiler, **options: Any) -> str:
+    packed = compiler.process(element.clauses, **options)
+    if compiler.dialect.name == "postgresql":
+        return f"ARRAY(SELECT json_array_elements_text({packed}::json))"
+    return f"(SELECT value FROM json_each({packed}))"
+
+
 def among(
     connection: Connection, column: ColumnElement[Any], values: Collection[str]
 ) -> ColumnElement[bool]:
     """`column IN values` as one parameter, so that the statement is compiled once."""
-    packed = literal(_json(list(values)), Text)
-    if is_postgres(connection):
-        elements = func.json_array_elements_text(cast(packed, postgresql.JSON))
-        return among_selected(connection, column, select(elements))
-    return column.in_(select(func.json_each(packed).table_valued("value")))
+    items = _Unpacked(literal(_json(list(values)), Text))
+    return column == any_(items) if is_postgres(connection) else column.bool_op("IN")(items)
 
 
 def among_selected(
@@ -65,8 +80,12 @@ def among_selected(
 
 
 def insert_rows(connection: Connection, table: Table, rows: Rows) -> None:
-    if rows:
-        _insert(connection, table, rows)
+    if not rows:
+        return
+    if is_postgres(connection):
+        _insert_in_postgres(connection, table, rows)
+    else:
+        _insert_in_sqlite(connection, table, rows)
 
 
 def insert_new_rows(connection: Connection, table: Table, rows: Rows, key: str = "id") -> set[str]:
@@ -78,14 +97,14 @@ def insert_new_rows(connection: Connection, table: Table, rows: Rows, key: str =
     if len(rows) >= LARGE_SET:
         # ON CONFLICT probes each unique index a second time for every row.
         with contextlib.suppress(IntegrityError), connection.begin_nested():
-            _insert(connection, table, rows)
+            _insert_in_postgres(connection, table, rows)
             return {row[key] for row in rows}
-    inserted = _insert(connection, table, rows, f'ON CONFLICT DO NOTHING RETURNING "{key}"')
-    return set(inserted.scalars().all())
+    ending = f'ON CONFLICT DO NOTHING RETURNING "{key}"'
+    return set(_insert_in_postgres(connection, table, rows, ending).scalars().all())
 
 
 def _insert_new_in_sqlite(connection: Connection, table: Table, rows: Rows, key: str) -> set[str]:
-    count = _insert(connection, table, rows, "ON CONFLICT DO NOTHING").rowcount
+    count = _insert_in_sqlite(connection, table, rows, "ON CONFLICT DO NOTHING")
     if count == len(rows):
         return {row[key] for row in rows}
     # executemany returns no rows, but the new ones have the highest rowids.
@@ -98,17 +117,21 @@ def update_rows(connection: Connection, table: Table, rows: Rows, key: str = "id
     if not rows:
         return
     changed = [name for name in rows[0] if name != key]
-    if is_postgres(connection):
-        sent, parameters = _as_query(table, rows)
-        assignments = ", ".join(f'"{name}" = sent."{name}"' for name in changed)
+    shared, varying = _split(rows, key)
+    if varying.keys() == {key}:
+        listed = among(connection, table.c[key], varying[key])
+        connection.execute(table.update().where(listed).values(shared))
+    elif is_postgres(connection):
+        sent, parameters = _as_query(table, shared, varying)
+        from_sent = ", ".join(f'"{name}" = sent."{name}"' for name in changed)
         sql = (
-            f'UPDATE "{table.name}" SET {assignments} FROM ({sent}) AS sent'
+            f'UPDATE "{table.name}" SET {from_sent} FROM ({sent}) AS sent'
             f' WHERE "{table.name}"."{key}" = sent."{key}"'
         )
         connection.exec_driver_sql(sql, parameters)
     else:
-        assignments = ", ".join(f'"{name}" = ?' for name in changed)
-        sql = f'UPDATE "{table.name}" SET {assignments} WHERE "{key}" = ?'
+        slots = ", ".join(f'"{name}" = ?' for name in changed)
+        sql = f'UPDATE "{table.name}" SET {slots} WHERE "{key}" = ?'
         connection.exec_driver_sql(sql, list(map(itemgetter(*changed, key), rows)))
 
 
@@ -116,46 +139,73 @@ def _json(value: object) -> str:
     return orjson.dumps(value).decode()
 
 
-def _insert(
+def _split(rows: Rows, key: str | None = None) -> tuple[dict[str, Any], dict[str, list[Any]]]:
+    """The value of each column in which the rows agree, and the values of each of the others.
+
+    `key`, or else the first column, is always among the others, so that it counts the rows.
+    """
+    key = key or next(iter(rows[0]))
+    shared, varying = {}, {}
+    for name, first in rows[0].items():
+        values = list(map(itemgetter(name), rows))
+        if name != key and values[-1] == first and values.count(first) == len(values):
+            shared[name] = first
+        else:
+            varying[name] = values
+    return shared, varying
+
+
+def _insert_into(table: Table, *groups: Mapping[str, Any]) -> str:
+    columns = ", ".join(f'"{name}"' for name in chain(*groups))
+    return f'INSERT INTO "{table.name}" ({columns})'
+
+
+def _insert_in_postgres(
     connection: Connection, table: Table, rows: Rows, ending: str = ""
 ) -> CursorResult[Any]:
-    columns = ", ".join(f'"{name}"' for name in rows[0])
-    parameters: Any
-    if is_postgres(connection):
-        source, parameters = _as_query(table, rows)
-    else:
-        source, parameters = _as_values(rows)
-    sql = f'INSERT INTO "{table.name}" ({columns}) {source} {ending}'
+    shared, varying = _split(rows)
+    source, parameters = _as_query(table, shared, varying)
+    sql = f"{_insert_into(table, shared, varying)} {source} {ending}"
     return connection.exec_driver_sql(sql, parameters)
 
 
-def _columns(rows: Rows) -> dict[str, list[Any]]:
-    return {name: list(map(itemgetter(name), rows)) for name in rows[0]}
+def _insert_in_sqlite(connection: Connection, table: Table, rows: Rows, ending: str = "") -> int:
+    """Returns how many went in."""
+    whole = len(rows) - len(rows) % SQLITE_CHUNK
+    count = _insert_chunks(connection, table, rows[:whole], ending) if whole else 0
+    if rest := rows[whole:]:
+        slots = ", ".join("?" * len(rest[0]))
+        sql = f"{_insert_into(table, rest[0])} VALUES ({slots}) {ending}"
+        parameters = [tuple(map(row.__getitem__, rest[0])) for row in rest]
+        count += connection.exec_driver_sql(sql, parameters).rowcount
+    return count
 
 
-def _as_values(rows: Rows) -> tuple[str, list[tuple[Any, ...]]]:
-    """A SQLite VALUES clause, and each row's parameters. Binding None is slow, so it is spared."""
-    columns = _columns(rows)
-    bound = {name: values for name, values in columns.items() if values.count(None) < len(rows)}
-    slots = ", ".join("?" if name in bound else "NULL" for name in columns)
-    return f"VALUES ({slots})", list(zip(*bound.values(), strict=True))
+def _insert_chunks(connection: Connection, table: Table, rows: Rows, ending: str) -> int:
+    shared, varying = _split(rows)
+    own = ", ".join("?" * len(varying))
+    selected = ", ".join([*"?" * len(shared), "*"])
+    values = ", ".join([f"({own})"] * SQLITE_CHUNK)
+    # Without a WHERE, SQLite would read ON CONFLICT as the condition of a join.
+    source = f"SELECT {selected} FROM (VALUES {values}) WHERE true"
+    flat = list(chain.from_iterable(zip(*varying.values(), strict=True)))
+    size = SQLITE_CHUNK * len(varying)
+    chunks = [(*shared.values(), *flat[at : at + size]) for at in range(0, len(flat), size)]
+    sql = f"{_insert_into(table, shared, varying)} {source} {ending}"
+    return connection.exec_driver_sql(sql, chunks).rowcount
 
 
-def _as_query(table: Table, rows: Rows) -> tuple[str, tuple[Any, ...]]:
-    """A PostgreSQL SELECT that yields the rows, and its parameters."""
-    selected, shared, arrays = [], [], {}
-    for name, values in _columns(rows).items():
-        if values.count(values[0]) == len(values):
-            selected.append(f'%s::{_type_name(table, name)} AS "{name}"')
-            shared.append(values[0])
-        else:
-            selected.append(f'"{name}"::{_type_name(table, name)} AS "{name}"')
-            arrays[f'"{name}"'] = _json(values)
-    source = f"generate_series(1, {len(rows)})"
-    if arrays:
-        unpacked = ", ".join(["json_array_elements_text(%s::json)"] * len(arrays))
-        source = f"ROWS FROM ({unpacked}) AS arrays({', '.join(arrays)})"
-    return f"SELECT {', '.join(selected)} FROM {source}", (*shared, *arrays.values())
+def _as_query(
+    table: Table, shared: Mapping[str, Any], varying: Mapping[str, list[Any]]
+) -> tuple[str, tuple[Any, ...]]:
+    """A PostgreSQL SELECT that yields the rows, shared columns first, and its parameters."""
+    selected = [f'%s::{_type_name(table, name)} AS "{name}"' for name in shared]
+    selected += [f'"{name}"::{_type_name(table, name)} AS "{name}"' for name in varying]
+    unpacked = ", ".join(["json_array_elements_text(%s::json)"] * len(varying))
+    names = ", ".join(f'"{name}"' for name in varying)
+    source = f"ROWS FROM ({unpacked}) AS arrays({names})"
+    parameters = (*shared.values(), *map(_json, varying.values()))
+    return f"SELECT {', '.join(selected)} FROM {source}", parameters
 
 
 @cache

@@ -5,12 +5,12 @@ Each write is guarded by the worker's lease token, so a worker that lost its run
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from typing import cast
 
-from sqlalchemy import Connection, delete, or_, select, update
+from sqlalchemy import Connection, Update, delete, or_, select, update
 
 from rota.api.planning.v1.run_work_service_pb2 import Refusal
-from rota.storage.sets import among
+from rota.storage.sets import among, is_postgres
 from rota_schedules.ledger import readiness
 from rota_schedules.ledger.due import Stretch
 from rota_schedules.ledger.endings import RUNS, Ending, end_attempts, lock_runs, team_success
@@ -37,7 +37,8 @@ def lease_unfiled(
 
 
 def put_off(connection: Connection, lease: Lease, fires: Sequence[Fire], until: int) -> None:
-    _update_mine(connection, lease, fires, lease_token=None, wake_at=until)
+    mine = _update_of_mine(connection, lease, fires)
+    connection.execute(mine.values(lease_token=None, wake_at=until))
 
 
 def settle(
@@ -62,30 +63,41 @@ def _lock_routines_of(connection: Connection, fires: Sequence[Fire]) -> set[str]
     """Returns the few that are held or have an error to clear; the others need no write."""
     blemished = or_(routines.c.held, routines.c.last_error.is_not(None))
     listed = among(connection, routines.c.id, [fire["schedule_id"] for fire in fires])
+    if not is_postgres(connection):
+        # The whole file is locked already.
+        return set(connection.execute(select(routines.c.id).where(listed, blemished)).scalars())
     query = select(routines.c.id, blemished).where(listed).order_by(routines.c.id)
     rows = connection.execute(query.with_for_update()).all()
     return {routine_id for routine_id, flagged in rows if flagged}
 
 
-def _update_mine(
-    connection: Connection, lease: Lease, fires: Sequence[Fire], **values: Any
-) -> list[Fire]:
-    """Returns those that were still this worker's."""
-    if not fires:
-        return []
+def _update_of_mine(connection: Connection, lease: Lease, fires: Sequence[Fire]) -> Update:
     listed = among(connection, runs.c.id, [fire["id"] for fire in fires])
-    mine = update(runs).where(listed, runs.c.lease_token == lease.token)
-    changed = set(connection.execute(mine.values(values).returning(runs.c.id)).scalars().all())
-    return [fire for fire in fires if fire["id"] in changed]
+    return update(runs).where(listed, runs.c.lease_token == lease.token)
 
 
 def _succeed(
     connection: Connection, lease: Lease, fires: Sequence[Fire], blemished: set[str], now: int
 ) -> None:
     cleared = {"lease_token": None, "wake_at": None, "template": None}
-    ending = {"status": "succeeded", "phase": "finished", "finished_at": now}
-    succeeded = _update_mine(connection, lease, fires, **ending, **cleared)
-    RUNS.labels("succeeded").inc(len(succeeded))
+    ending = {"status": "succeeded", "phase": "finished", "finished_at": now, **cleared}
+    plain, eventful = [], []
+    for fire in fires:
+        more_follows = fire["target"] == "team" or fire["schedule_id"] in blemished
+        (eventful if more_follows else plain).append(fire)
+    if plain:
+        ended = connection.execute(_update_of_mine(connection, lease, plain).values(ending))
+        RUNS.labels("succeeded").inc(ended.rowcount)
+    if eventful:
+        mine = _update_of_mine(connection, lease, eventful).values(ending)
+        ids = set(connection.execute(mine.returning(runs.c.id)).scalars().all())
+        RUNS.labels("succeeded").inc(len(ids))
+        _follow_up(connection, [fire for fire in eventful if fire["id"] in ids], blemished, now)
+
+
+def _follow_up(
+    connection: Connection, succeeded: Sequence[Fire], blemished: set[str], now: int
+) -> None:
     if mended := [fire["schedule_id"] for fire in succeeded if fire["schedule_id"] in blemished]:
         listed = update(routines).where(among(connection, routines.c.id, mended))
         connection.execute(listed.values(failures=0, last_error=None))
@@ -103,7 +115,7 @@ def _queue(connection: Connection, lease: Lease, fires: Sequence[Fire], now: int
         by_timeout[policy_of(fire["policy"]).pickup_timeout_ms].append(fire)
     for timeout, group in by_timeout.items():
         waiting = {"phase": "waiting", "lease_token": None, "wake_at": now + timeout}
-        _update_mine(connection, lease, group, **waiting)
+        connection.execute(_update_of_mine(connection, lease, group).values(waiting))
     readiness.refresh(connection, {fire["agent_id"] for fire in fires if fire["agent_id"]}, now)
 
 
