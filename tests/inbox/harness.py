@@ -67,12 +67,12 @@ class Inbox:
 
     async def get(self, message_id):
         return (
-            await self._call(self._stub.GetMessage, api.GetMessageRequest(id=message_id))
+            await self._call(self._stub.GetMessage, api.GetMessageRequest(message_id=message_id))
         ).message
 
     async def update(self, message_id, **fields):
         request = api.UpdateMessageRequest(
-            id=message_id, message=Message(**fields), update_mask=FieldMask(paths=fields)
+            message_id=message_id, message=Message(**fields), update_mask=FieldMask(paths=fields)
         )
         return (await self._call(self._stub.UpdateMessage, request)).message
 

@@ -104,9 +104,9 @@ ADDRESSES = {
     "TaskService.GetTask": lambda its: {"task_id": its.task},
     "TaskService.UpdateTask": lambda its: {"task_id": its.task, **rename("task", "title")},
     "TaskService.DeleteTask": lambda its: {"task_id": its.task},
-    "MessageService.GetMessage": lambda its: {"id": its.message},
+    "MessageService.GetMessage": lambda its: {"message_id": its.message},
     "MessageService.UpdateMessage": lambda its: {
-        "id": its.message,
+        "message_id": its.message,
         "message": {"read": True},
         "update_mask": "read",
     },

@@ -42,7 +42,7 @@ class Messages:
         )
 
     def get(self, message_id: str) -> Message:
-        request = messages.GetMessageRequest(id=message_id)
+        request = messages.GetMessageRequest(message_id=message_id)
         return self._connection.call(request, messages.GetMessageResponse).message
 
     def watch(
@@ -78,5 +78,5 @@ class Messages:
             failures += 1
 
     def _update(self, message_id: str, message: Message, mask: FieldMask) -> Message:
-        request = messages.UpdateMessageRequest(id=message_id, message=message, update_mask=mask)
+        request = messages.UpdateMessageRequest(message_id=message_id, message=message, update_mask=mask)
         return self._connection.call(request, messages.UpdateMessageResponse).message

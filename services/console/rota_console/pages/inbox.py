@@ -44,7 +44,7 @@ async def inbox(visit: Visit) -> Response:
 
 
 async def message(visit: Visit) -> Response:
-    found = await visit.ask(api.GetMessageRequest(id=visit.id), api.GetMessageResponse)
+    found = await visit.ask(api.GetMessageRequest(message_id=visit.id), api.GetMessageResponse)
     names = await lookups.agent_names(visit, found.message.workspace_id)
     return visit.show("message.html", message=found.message, names=names)
 
@@ -52,7 +52,7 @@ async def message(visit: Visit) -> Response:
 async def change(visit: Visit) -> Response:
     name = inputs.word("change", visit.form["change"], list(CHANGES))
     field, value, notice = CHANGES[name]
-    request = api.UpdateMessageRequest(id=visit.id)
+    request = api.UpdateMessageRequest(message_id=visit.id)
     request.update_mask.paths.append(field)
     setattr(request.message, field, value)
     # Staying on a message that was just marked unread would read it again.

@@ -59,9 +59,9 @@ class MessageServicer(MessageServiceServicer):
     async def GetMessage(
         self, request: api.GetMessageRequest, context: Context
     ) -> api.GetMessageResponse:
-        row = await self._database.read(store.find, request.id)
+        row = await self._database.read(store.find, request.message_id)
         if row is None or not await self._access().may_read(row):
-            raise unknown_message(request.id)
+            raise unknown_message(request.message_id)
         return api.GetMessageResponse(message=to_message(row))
 
     async def CreateMessage(
@@ -85,7 +85,7 @@ class MessageServicer(MessageServiceServicer):
         changes = rules.state_changes(
             request.message, Patch.of(request.message, request.update_mask)
         )
-        message = await self._mailroom.set_state(current_caller(), request.id, changes)
+        message = await self._mailroom.set_state(current_caller(), request.message_id, changes)
         return api.UpdateMessageResponse(message=message)
 
     async def MarkRead(

@@ -28,7 +28,7 @@ from rota.api.inbox.v1 import message_pb2 as rota_dot_api_dot_inbox_dot_v1_dot_m
 from rota.api.options.v1 import options_pb2 as rota_dot_api_dot_options_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'rota/api/inbox/v1/message_service.proto\x12\x11rota.api.inbox.v1\x1a\x1cgoogle/api/annotations.proto\x1a google/protobuf/field_mask.proto\x1a\x1frota/api/inbox/v1/message.proto\x1a!rota/api/options/v1/options.proto\"\xbe\x01\n\x13ListMessagesRequest\x12\x14\n\x0cworkspace_id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x13\n\x06unread\x18\x03 \x01(\x08H\x00\x88\x01\x01\x12\x10\n\x08\x61rchived\x18\x04 \x01(\x08\x12\x0f\n\x07team_id\x18\x05 \x01(\t\x12\x12\n\x05limit\x18\x06 \x01(\x05H\x01\x88\x01\x01\x12\x12\n\npage_token\x18\x07 \x01(\t\x12\x0e\n\x06offset\x18\x08 \x01(\x05\x42\t\n\x07_unreadB\x08\n\x06_limit\"\x82\x01\n\x14ListMessagesResponse\x12)\n\x05items\x18\x01 \x03(\x0b\x32\x1a.rota.api.inbox.v1.Message\x12\r\n\x05total\x18\x02 \x01(\x05\x12\x1c\n\x0fnext_page_token\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x12\n\x10_next_page_token\"*\n\x12\x43ountUnreadRequest\x12\x14\n\x0cworkspace_id\x18\x01 \x01(\t\"F\n\x13\x43ountUnreadResponse\x12\x10\n\x08messages\x18\x01 \x01(\x05\x12\x0e\n\x06\x61lerts\x18\x02 \x01(\x05\x12\r\n\x05total\x18\x03 \x01(\x05\"\x1f\n\x11GetMessageRequest\x12\n\n\x02id\x18\x01 \x01(\t\"A\n\x12GetMessageResponse\x12+\n\x07message\x18\x01 \x01(\x0b\x32\x1a.rota.api.inbox.v1.Message\"\xe5\x01\n\x14\x43reateMessageRequest\x12\x14\n\x0cworkspace_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0f\n\x07subject\x18\x03 \x01(\t\x12\x0c\n\x04\x62ody\x18\x04 \x01(\t\x12\x0c\n\x04kind\x18\x05 \x01(\t\x12\x13\n\x0bsender_type\x18\x06 \x01(\t\x12\x11\n\tsender_id\x18\x07 \x01(\t\x12\x0f\n\x07team_id\x18\x08 \x01(\t\x12\x14\n\x0crecipient_id\x18\t \x01(\t\x12\'\n\x05links\x18\n \x01(\x0b\x32\x18.rota.api.inbox.v1.Links\"D\n\x15\x43reateMessageResponse\x12+\n\x07message\x18\x01 \x01(\x0b\x32\x1a.rota.api.inbox.v1.Message\"\x80\x01\n\x14UpdateMessageRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12+\n\x07message\x18\x02 \x01(\x0b\x32\x1a.rota.api.inbox.v1.Message\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\"D\n\x15UpdateMessageResponse\x12+\n\x07message\x18\x01 \x01(\x0b\x32\x1a.rota.api.inbox.v1.Message\"F\n\x0fMarkReadRequest\x12\x14\n\x0cworkspace_id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0f\n\x07team_id\x18\x03 \x01(\t\"\"\n\x10MarkReadResponse\x12\x0e\n\x06marked\x18\x01 \x01(\x05\"[\n\x14WatchMessagesRequest\x12\x14\n\x0cworkspace_id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0f\n\x07team_id\x18\x03 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x04 \x01(\t\"T\n\x15WatchMessagesResponse\x12+\n\x07message\x18\x01 \x01(\x0b\x32\x1a.rota.api.inbox.v1.Message\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t2\xd3\x07\n\x0eMessageService\x12{\n\x0cListMessages\x12&.rota.api.inbox.v1.ListMessagesRequest\x1a\'.rota.api.inbox.v1.ListMessagesResponse\"\x1a\x92\xa5\x19\x02\x01\x04\x82\xd3\xe4\x93\x02\x0e\x12\x0c/v1/messages\x12\x84\x01\n\x0b\x43ountUnread\x12%.rota.api.inbox.v1.CountUnreadRequest\x1a&.rota.api.inbox.v1.CountUnreadResponse\"&\x92\xa5\x19\x01\x01\x82\xd3\xe4\x93\x02\x1b\x12\x19/v1/messages/unread-count\x12\x83\x01\n\nGetMessage\x12$.rota.api.inbox.v1.GetMessageRequest\x1a%.rota.api.inbox.v1.GetMessageResponse\"(\x92\xa5\x19\x02\x01\x04\x82\xd3\xe4\x93\x02\x1c\x12\x11/v1/messages/{id}b\x07message\x12\x8f\x01\n\rCreateMessage\x12\'.rota.api.inbox.v1.CreateMessageRequest\x1a(.rota.api.inbox.v1.CreateMessageResponse\"+\x92\xa5\x19\x02\x02\x04\x98\xa5\x19\xc9\x01\x82\xd3\xe4\x93\x02\x1a\"\x0c/v1/messages:\x01*b\x07message\x12\x9f\x01\n\rUpdateMessage\x12\'.rota.api.inbox.v1.UpdateMessageRequest\x1a(.rota.api.inbox.v1.UpdateMessageResponse\";\x92\xa5\x19\x01\x02\xa2\xa5\x19\x07message\x82\xd3\xe4\x93\x02%2\x11/v1/messages/{id}:\x07messageb\x07message\x12z\n\x08MarkRead\x12\".rota.api.inbox.v1.MarkReadRequest\x1a#.rota.api.inbox.v1.MarkReadResponse\"%\x92\xa5\x19\x01\x02\x82\xd3\xe4\x93\x02\x1a\"\x15/v1/messages:markRead:\x01*\x12\x86\x01\n\rWatchMessages\x12\'.rota.api.inbox.v1.WatchMessagesRequest\x1a(.rota.api.inbox.v1.WatchMessagesResponse\" \x92\xa5\x19\x02\x01\x04\x82\xd3\xe4\x93\x02\x14\x12\x12/v1/messages:watch0\x01\x42\x04\xf0\xa4\x19\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'rota/api/inbox/v1/message_service.proto\x12\x11rota.api.inbox.v1\x1a\x1cgoogle/api/annotations.proto\x1a google/protobuf/field_mask.proto\x1a\x1frota/api/inbox/v1/message.proto\x1a!rota/api/options/v1/options.proto\"\xbe\x01\n\x13ListMessagesRequest\x12\x14\n\x0cworkspace_id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x13\n\x06unread\x18\x03 \x01(\x08H\x00\x88\x01\x01\x12\x10\n\x08\x61rchived\x18\x04 \x01(\x08\x12\x0f\n\x07team_id\x18\x05 \x01(\t\x12\x12\n\x05limit\x18\x06 \x01(\x05H\x01\x88\x01\x01\x12\x12\n\npage_token\x18\x07 \x01(\t\x12\x0e\n\x06offset\x18\x08 \x01(\x05\x42\t\n\x07_unreadB\x08\n\x06_limit\"\x82\x01\n\x14ListMessagesResponse\x12)\n\x05items\x18\x01 \x03(\x0b\x32\x1a.rota.api.inbox.v1.Message\x12\r\n\x05total\x18\x02 \x01(\x05\x12\x1c\n\x0fnext_page_token\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x12\n\x10_next_page_token\"*\n\x12\x43ountUnreadRequest\x12\x14\n\x0cworkspace_id\x18\x01 \x01(\t\"F\n\x13\x43ountUnreadResponse\x12\x10\n\x08messages\x18\x01 \x01(\x05\x12\x0e\n\x06\x61lerts\x18\x02 \x01(\x05\x12\r\n\x05total\x18\x03 \x01(\x05\"\'\n\x11GetMessageRequest\x12\x12\n\nmessage_id\x18\x01 \x01(\t\"A\n\x12GetMessageResponse\x12+\n\x07message\x18\x01 \x01(\x0b\x32\x1a.rota.api.inbox.v1.Message\"\xe5\x01\n\x14\x43reateMessageRequest\x12\x14\n\x0cworkspace_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0f\n\x07subject\x18\x03 \x01(\t\x12\x0c\n\x04\x62ody\x18\x04 \x01(\t\x12\x0c\n\x04kind\x18\x05 \x01(\t\x12\x13\n\x0bsender_type\x18\x06 \x01(\t\x12\x11\n\tsender_id\x18\x07 \x01(\t\x12\x0f\n\x07team_id\x18\x08 \x01(\t\x12\x14\n\x0crecipient_id\x18\t \x01(\t\x12\'\n\x05links\x18\n \x01(\x0b\x32\x18.rota.api.inbox.v1.Links\"D\n\x15\x43reateMessageResponse\x12+\n\x07message\x18\x01 \x01(\x0b\x32\x1a.rota.api.inbox.v1.Message\"\x88\x01\n\x14UpdateMessageRequest\x12\x12\n\nmessage_id\x18\x01 \x01(\t\x12+\n\x07message\x18\x02 \x01(\x0b\x32\x1a.rota.api.inbox.v1.Message\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\"D\n\x15UpdateMessageResponse\x12+\n\x07message\x18\x01 \x01(\x0b\x32\x1a.rota.api.inbox.v1.Message\"F\n\x0fMarkReadRequest\x12\x14\n\x0cworkspace_id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0f\n\x07team_id\x18\x03 \x01(\t\"\"\n\x10MarkReadResponse\x12\x0e\n\x06marked\x18\x01 \x01(\x05\"[\n\x14WatchMessagesRequest\x12\x14\n\x0cworkspace_id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0f\n\x07team_id\x18\x03 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x04 \x01(\t\"T\n\x15WatchMessagesResponse\x12+\n\x07message\x18\x01 \x01(\x0b\x32\x1a.rota.api.inbox.v1.Message\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t2\xe3\x07\n\x0eMessageService\x12{\n\x0cListMessages\x12&.rota.api.inbox.v1.ListMessagesRequest\x1a\'.rota.api.inbox.v1.ListMessagesResponse\"\x1a\x92\xa5\x19\x02\x01\x04\x82\xd3\xe4\x93\x02\x0e\x12\x0c/v1/messages\x12\x84\x01\n\x0b\x43ountUnread\x12%.rota.api.inbox.v1.CountUnreadRequest\x1a&.rota.api.inbox.v1.CountUnreadResponse\"&\x92\xa5\x19\x01\x01\x82\xd3\xe4\x93\x02\x1b\x12\x19/v1/messages/unread-count\x12\x8b\x01\n\nGetMessage\x12$.rota.api.inbox.v1.GetMessageRequest\x1a%.rota.api.inbox.v1.GetMessageResponse\"0\x92\xa5\x19\x02\x01\x04\x82\xd3\xe4\x93\x02$\x12\x19/v1/messages/{message_id}b\x07message\x12\x8f\x01\n\rCreateMessage\x12\'.rota.api.inbox.v1.CreateMessageRequest\x1a(.rota.api.inbox.v1.CreateMessageResponse\"+\x92\xa5\x19\x02\x02\x04\x98\xa5\x19\xc9\x01\x82\xd3\xe4\x93\x02\x1a\"\x0c/v1/messages:\x01*b\x07message\x12\xa7\x01\n\rUpdateMessage\x12\'.rota.api.inbox.v1.UpdateMessageRequest\x1a(.rota.api.inbox.v1.UpdateMessageResponse\"C\x92\xa5\x19\x01\x02\xa2\xa5\x19\x07message\x82\xd3\xe4\x93\x02-2\x19/v1/messages/{message_id}:\x07messageb\x07message\x12z\n\x08MarkRead\x12\".rota.api.inbox.v1.MarkReadRequest\x1a#.rota.api.inbox.v1.MarkReadResponse\"%\x92\xa5\x19\x01\x02\x82\xd3\xe4\x93\x02\x1a\"\x15/v1/messages:markRead:\x01*\x12\x86\x01\n\rWatchMessages\x12\'.rota.api.inbox.v1.WatchMessagesRequest\x1a(.rota.api.inbox.v1.WatchMessagesResponse\" \x92\xa5\x19\x02\x01\x04\x82\xd3\xe4\x93\x02\x14\x12\x12/v1/messages:watch0\x01\x42\x04\xf0\xa4\x19\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,11 +41,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_MESSAGESERVICE'].methods_by_name['CountUnread']._loaded_options = None
   _globals['_MESSAGESERVICE'].methods_by_name['CountUnread']._serialized_options = b'\222\245\031\001\001\202\323\344\223\002\033\022\031/v1/messages/unread-count'
   _globals['_MESSAGESERVICE'].methods_by_name['GetMessage']._loaded_options = None
-  _globals['_MESSAGESERVICE'].methods_by_name['GetMessage']._serialized_options = b'\222\245\031\002\001\004\202\323\344\223\002\034\022\021/v1/messages/{id}b\007message'
+  _globals['_MESSAGESERVICE'].methods_by_name['GetMessage']._serialized_options = b'\222\245\031\002\001\004\202\323\344\223\002$\022\031/v1/messages/{message_id}b\007message'
   _globals['_MESSAGESERVICE'].methods_by_name['CreateMessage']._loaded_options = None
   _globals['_MESSAGESERVICE'].methods_by_name['CreateMessage']._serialized_options = b'\222\245\031\002\002\004\230\245\031\311\001\202\323\344\223\002\032\"\014/v1/messages:\001*b\007message'
   _globals['_MESSAGESERVICE'].methods_by_name['UpdateMessage']._loaded_options = None
-  _globals['_MESSAGESERVICE'].methods_by_name['UpdateMessage']._serialized_options = b'\222\245\031\001\002\242\245\031\007message\202\323\344\223\002%2\021/v1/messages/{id}:\007messageb\007message'
+  _globals['_MESSAGESERVICE'].methods_by_name['UpdateMessage']._serialized_options = b'\222\245\031\001\002\242\245\031\007message\202\323\344\223\002-2\031/v1/messages/{message_id}:\007messageb\007message'
   _globals['_MESSAGESERVICE'].methods_by_name['MarkRead']._loaded_options = None
   _globals['_MESSAGESERVICE'].methods_by_name['MarkRead']._serialized_options = b'\222\245\031\001\002\202\323\344\223\002\032\"\025/v1/messages:markRead:\001*'
   _globals['_MESSAGESERVICE'].methods_by_name['WatchMessages']._loaded_options = None
@@ -59,25 +59,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_COUNTUNREADRESPONSE']._serialized_start=564
   _globals['_COUNTUNREADRESPONSE']._serialized_end=634
   _globals['_GETMESSAGEREQUEST']._serialized_start=636
-  _globals['_GETMESSAGEREQUEST']._serialized_end=667
-  _globals['_GETMESSAGERESPONSE']._serialized_start=669
-  _globals['_GETMESSAGERESPONSE']._serialized_end=734
-  _globals['_CREATEMESSAGEREQUEST']._serialized_start=737
-  _globals['_CREATEMESSAGEREQUEST']._serialized_end=966
-  _globals['_CREATEMESSAGERESPONSE']._serialized_start=968
-  _globals['_CREATEMESSAGERESPONSE']._serialized_end=1036
-  _globals['_UPDATEMESSAGEREQUEST']._serialized_start=1039
-  _globals['_UPDATEMESSAGEREQUEST']._serialized_end=1167
-  _globals['_UPDATEMESSAGERESPONSE']._serialized_start=1169
-  _globals['_UPDATEMESSAGERESPONSE']._serialized_end=1237
-  _globals['_MARKREADREQUEST']._serialized_start=1239
-  _globals['_MARKREADREQUEST']._serialized_end=1309
-  _globals['_MARKREADRESPONSE']._serialized_start=1311
-  _globals['_MARKREADRESPONSE']._serialized_end=1345
-  _globals['_WATCHMESSAGESREQUEST']._serialized_start=1347
-  _globals['_WATCHMESSAGESREQUEST']._serialized_end=1438
-  _globals['_WATCHMESSAGESRESPONSE']._serialized_start=1440
-  _globals['_WATCHMESSAGESRESPONSE']._serialized_end=1524
-  _globals['_MESSAGESERVICE']._serialized_start=1527
-  _globals['_MESSAGESERVICE']._serialized_end=2506
+  _globals['_GETMESSAGEREQUEST']._serialized_end=675
+  _globals['_GETMESSAGERESPONSE']._serialized_start=677
+  _globals['_GETMESSAGERESPONSE']._serialized_end=742
+  _globals['_CREATEMESSAGEREQUEST']._serialized_start=745
+  _globals['_CREATEMESSAGEREQUEST']._serialized_end=974
+  _globals['_CREATEMESSAGERESPONSE']._serialized_start=976
+  _globals['_CREATEMESSAGERESPONSE']._serialized_end=1044
+  _globals['_UPDATEMESSAGEREQUEST']._serialized_start=1047
+  _globals['_UPDATEMESSAGEREQUEST']._serialized_end=1183
+  _globals['_UPDATEMESSAGERESPONSE']._serialized_start=1185
+  _globals['_UPDATEMESSAGERESPONSE']._serialized_end=1253
+  _globals['_MARKREADREQUEST']._serialized_start=1255
+  _globals['_MARKREADREQUEST']._serialized_end=1325
+  _globals['_MARKREADRESPONSE']._serialized_start=1327
+  _globals['_MARKREADRESPONSE']._serialized_end=1361
+  _globals['_WATCHMESSAGESREQUEST']._serialized_start=1363
+  _globals['_WATCHMESSAGESREQUEST']._serialized_end=1454
+  _globals['_WATCHMESSAGESRESPONSE']._serialized_start=1456
+  _globals['_WATCHMESSAGESRESPONSE']._serialized_end=1540
+  _globals['_MESSAGESERVICE']._serialized_start=1543
+  _globals['_MESSAGESERVICE']._serialized_end=2538
 # @@protoc_insertion_point(module_scope)
