@@ -22,10 +22,11 @@ Key = tuple[str, str]
 class RequestColumns(SQLModel):
     """Each service subclasses this as its table `requests`."""
 
+    # First in the key, so that no plan for a set of them walks a whole workspace's.
+    request_id: str = id_column(primary_key=True)
     workspace_id: str = id_column(primary_key=True)
     # The reply's type, so that one id may be used for different methods.
     kind: str = id_column(primary_key=True)
-    request_id: str = id_column(primary_key=True)
     reply: bytes
     created_at: int = big_column()
 

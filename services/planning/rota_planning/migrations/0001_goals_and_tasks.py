@@ -132,7 +132,7 @@ def upgrade() -> None:
         sa.Column("request_id", ID_TYPE, nullable=False),
         sa.Column("reply", sa.LargeBinary(), nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
-        sa.PrimaryKeyConstraint("workspace_id", "kind", "request_id", name=op.f("requests_pk")),
+        sa.PrimaryKeyConstraint("request_id", "workspace_id", "kind", name=op.f("requests_pk")),
     )
     op.create_index("requests_by_age", "requests", ["created_at"], unique=False)
     op.create_table(
