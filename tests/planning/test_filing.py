@@ -104,7 +104,7 @@ async def test_each_step_takes_as_many_statements_for_200_runs_as_for_2(planning
         for step in steps:
             with statements() as seen:
                 await step
-            found.append(sum("outbox" not in sql for sql in seen))
+            found.append(sum("outbox" not in sql and "SAVEPOINT" not in sql for sql in seen))
         return found
 
     few = await counts(2)

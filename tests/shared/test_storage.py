@@ -120,3 +120,35 @@ async def test_a_large_set_with_one_conflict_inserts_the_rest(database):
     added = await database.write(sets.insert_new_rows, things, second)
     assert added == {row["id"] for row in second[1:]}
     assert await database.read(stored, [row["id"] for row in rows]) == rows
+
+
+@pytest.mark.parametrize("count", [1, sets.SQLITE_CHUNK, 2 * sets.SQLITE_CHUNK + 7])
+async def test_shared_and_own_values_keep_to_their_columns(database, count):
+    rows = [thing(f"{number:03}", "the same", number % 3) for number in range(count)]
+    ids = [row["id"] for row in rows]
+    await database.write(sets.insert_rows, things, rows)
+    assert await database.read(stored, ids) == rows
+
+    await database.write(sets.insert_rows, things, [thing("other")])
+    alike = {"note": None, "size": 9, "open": False}
+    await database.write(sets.update_rows, things, [{**alike, "id": one} for one in ids])
+    expected = [*({"id": one, **alike} for one in ids), thing("other")]
+    assert await database.read(stored, [*ids, "other"]) == expected
+
+
+async def test_a_large_set_of_one_row_inserts_it_once(database):
+    rows = [thing("a")] * sets.SQLITE_CHUNK
+    assert await database.write(sets.insert_new_rows, things, rows) == {"a"}
+    assert await database.read(stored, ["a"]) == [thing("a")]
+
+
+async def test_an_entry_that_its_writer_is_sending_is_not_sent_by_another(database, clock):
+    taken_meanwhile = []
+
+    async def send(_):
+        taken_meanwhile.extend(await database.write(outbox.lease, Posting, clock(), clock(), 10))
+
+    relay = Relay(database, outbox, {Posting: send}, clock)
+    await relay.write(outbox.add, [Posting(id="a")], clock())
+    assert taken_meanwhile == []
+    assert await database.read(outbox.depth) == 0

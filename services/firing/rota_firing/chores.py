@@ -3,11 +3,15 @@
 Each returns the seconds until it is next wanted.
 """
 
+from rota.api.planning.v1.run_work_service_pb2 import RunOutcome
 from rota.api.planning.v1.sweep_service_pb2 import SettleCommitmentsRequest, SweepGoalsRequest
 from rota.api.planning.v1.sweep_service_pb2_grpc import SweepServiceStub
 from rota.clock import DAY, Clock
+from rota.ids import new_id
+from rota.loops import RETRY_SECONDS
 from rota.rpc.peers import Peer
 from rota.settings import Settings
+from rota.storage import relay
 from rota.storage.database import Database
 from rota_firing import metrics
 from rota_schedules.ledger import agenda, removal
@@ -27,6 +31,8 @@ class Chores:
         self._tick_seconds = min(settings.sweep_seconds, 60)
         self._retention = settings.run_retention_days * DAY
         self._clock = clock
+        # An id from when the tick that is being held back was due.
+        self._tick: str | None = None
 
     async def sweep_goals(self) -> float:
         request = SweepGoalsRequest()
@@ -34,6 +40,13 @@ class Chores:
         return 0 if reply.more else self._tick_seconds
 
     async def settle_commitments(self) -> float:
+        """Only once planning has heard of earlier runs: one may be a commitment's proof."""
+        tick = self._tick = self._tick or new_id()
+        # An outcome that planning refused is put off for longer than a lease, and not waited for.
+        send_by = self._clock() + relay.LEASE
+        if await self._database.read(outbox.has_older, RunOutcome, tick, send_by):
+            return RETRY_SECONDS
+        self._tick = None
         settle, request = self._sweeps.SettleCommitments, SettleCommitmentsRequest()
         reply = await self._planning.call(settle, request, SWEEP_DEADLINE_SECONDS)
         return 0 if reply.more else self._tick_seconds
@@ -47,4 +60,4 @@ class Chores:
         before = self._clock() - metrics.OVERDUE_AFTER
         metrics.OVERDUE.set(await self._database.read(agenda.count_overdue, before))
         metrics.OUTBOX_DEPTH.set(await self._database.read(outbox.depth))
-        return 2
+        return 5

@@ -42,24 +42,25 @@ class Outbox:
 
     def add(self, connection: Connection, messages: Sequence[Message], now: int) -> None:
         entries = [Entry(new_id(), message) for message in messages]
+        watched, head_start = connection.info.get(_WATCHER, ([], 0))
         rows = [
             {
                 "id": entry.id,
                 "kind": entry.message.DESCRIPTOR.full_name,
                 "payload": base64.b64encode(entry.message.SerializeToString()).decode(),
-                "send_at": now,
+                "send_at": now + head_start,
             }
             for entry in entries
         ]
         insert_rows(connection, self._table, rows)
-        connection.info.get(_WATCHER, []).extend(entries)
+        watched.extend(entries)
 
     @contextmanager
-    def watching(self, connection: Connection) -> Iterator[list[Entry]]:
-        """Collects what is added inside the block."""
+    def watching(self, connection: Connection, head_start: int = 0) -> Iterator[list[Entry]]:
+        """Collects what is added inside the block. Others leave it to the caller for that long."""
         info = connection.info
         entries: list[Entry] = []
-        info[_WATCHER] = entries
+        info[_WATCHER] = entries, head_start
         try:
             yield entries
         finally:
@@ -69,6 +70,18 @@ class Outbox:
         table = self._table
         earliest = select(func.min(table.c.send_at))
         return earliest.where(table.c.kind == kind.DESCRIPTOR.full_name).scalar_subquery()
+
+    def has_older(
+        self, connection: Connection, kind: type[Message], than_id: str, send_by: int
+    ) -> bool:
+        """Whether an entry from before that id was made is still to be sent by that time."""
+        table = self._table
+        older = select(table.c.id).where(
+            table.c.kind == kind.DESCRIPTOR.full_name,
+            table.c.send_at <= send_by,
+            table.c.id < than_id,
+        )
+        return connection.execute(older.limit(1)).first() is not None
 
     def lease(
         self, connection: Connection, kind: type[Message], now: int, until: int, limit: int

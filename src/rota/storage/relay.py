@@ -21,7 +21,7 @@ BATCH = 500
 LEASE = 10 * SECOND
 RETRY_AFTER_OUTAGE = SECOND // 2
 RETRY_AFTER_FAILURE = MINUTE
-HURRY_SECONDS = 1.0
+HURRY = SECOND
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -60,14 +60,14 @@ class Relay:
         """
 
         def watched(connection: Connection) -> tuple[Result, list[Entry]]:
-            with self._outbox.watching(connection) as added:
+            with self._outbox.watching(connection, HURRY) as added:
                 return work(connection, *args, **kwargs), added
 
         result, entries = await self._database.write(watched)
         for kind in dict.fromkeys(type(entry.message) for entry in entries):
             of_kind = [entry for entry in entries if type(entry.message) is kind]
             with contextlib.suppress(Unavailable, TimeoutError):
-                await asyncio.wait_for(self._send(kind, of_kind), HURRY_SECONDS)
+                await asyncio.wait_for(self._send(kind, of_kind), HURRY / SECOND)
         return result
 
     async def _send(self, kind: type[Message], entries: Sequence[Entry]) -> None:
