@@ -23,10 +23,25 @@ for code = 0, 31 do
 end
 ESCAPES["\n"], ESCAPES["\r"], ESCAPES["\t"] = "\\n", "\\r", "\\t"
 
+local byte = string.byte
+local QUOTE, BACKSLASH, SPACE = byte('"\\ ', 1, 3)
+
+-- The position of the next byte that cannot stand in a string as it is, or the one past the end.
+function json.next_special(text, from)
+  for at = from, #text do
+    local mark = byte(text, at)
+    if mark == QUOTE or mark == BACKSLASH or mark < SPACE then
+      return at
+    end
+  end
+  return #text + 1
+end
+
 function json.encode(value)
   local kind = json.type(value)
   if kind == "string" then
-    return '"' .. value:gsub('[%z\1-\31"\\]', ESCAPES) .. '"'
+    local plain = json.next_special(value, 1) > #value
+    return '"' .. (plain and value or value:gsub('[%z\1-\31"\\]', ESCAPES)) .. '"'
   elseif kind == "number" then
     local short = string.format("%.16g", value)
     return tonumber(short) == value and short or string.format("%.17g", value)

@@ -4,7 +4,10 @@ local json = require("json")
 local refusal = require("refusal")
 local unicode = require("unicode")
 
-local find, match, sub = string.find, string.match, string.sub
+-- LuaJIT compiles a loop over bytes but no pattern, so the common paths use loops.
+local byte, match, sub = string.byte, string.match, string.sub
+
+local QUOTE, BACKSLASH, SPACE, TAB, RETURN, NEWLINE = byte('"\\ \t\r\n', 1, 6)
 
 local ESCAPES = {
   ['"'] = '"', ["\\"] = "\\", ["/"] = "/", b = "\b", f = "\f", n = "\n", r = "\r", t = "\t",
@@ -17,7 +20,12 @@ local function fail(text, at, cause)
 end
 
 local function skip_space(text, at)
-  return find(text, "[^ \t\r\n]", at) or #text + 1
+  local mark = byte(text, at)
+  while mark == SPACE or mark == NEWLINE or mark == TAB or mark == RETURN do
+    at = at + 1
+    mark = byte(text, at)
+  end
+  return at
 end
 
 local function read_code_unit(text, at)
@@ -42,19 +50,22 @@ local function read_escape(text, at)
 end
 
 local function read_string(text, at)
-  local parts = {}
-  at = at + 1
-  while true do
-    local stop = find(text, '["\\%z\1-\31]', at) or fail(text, #text + 1, "an unclosed string")
-    local mark = sub(text, stop, stop)
-    parts[#parts + 1] = sub(text, at, stop - 1)
-    if mark == '"' then
-      return table.concat(parts), stop + 1
-    elseif mark ~= "\\" then
-      fail(text, stop, "an unescaped line break or control character")
-    end
-    parts[#parts + 1], at = read_escape(text, stop)
+  local stop = json.next_special(text, at + 1)
+  if byte(text, stop) == QUOTE then
+    return sub(text, at + 1, stop - 1), stop + 1
   end
+  local parts = { sub(text, at + 1, stop - 1) }
+  while byte(text, stop) == BACKSLASH do
+    parts[#parts + 1], at = read_escape(text, stop)
+    stop = json.next_special(text, at)
+    parts[#parts + 1] = sub(text, at, stop - 1)
+  end
+  if stop > #text then
+    fail(text, stop, "an unclosed string")
+  elseif byte(text, stop) ~= QUOTE then
+    fail(text, stop, "an unescaped line break or control character")
+  end
+  return table.concat(parts), stop + 1
 end
 
 local function read_number(text, at)

@@ -39,10 +39,11 @@ def merged(stored: str, changes: Mapping[str, Any]) -> str:
 
 def _check(template: Mapping[str, Any]) -> None:
     for key, limit in _TEXT_LIMITS.items():
-        value = template.get(key, "")
-        if not isinstance(value, str):
+        if key not in template:
+            continue
+        if not isinstance(template[key], str):
             raise invalid_template()
-        inputs.text(f"taskTemplate.{key}", value, limit)
+        inputs.text(f"taskTemplate.{key}", template[key], limit)
     priority = template.get("priority", 0)
     if type(priority) is not int:
         raise invalid_template()

@@ -127,7 +127,8 @@ def _template_keys(sent: Value) -> dict[str, Any] | None:
 def _plain(value: Value) -> Any:
     match value.WhichOneof("kind"):
         case "struct_value":
-            return {key: _plain(item) for key, item in value.struct_value.fields.items()}
+            fields = value.struct_value.fields
+            return {key: _plain(fields[key]) for key in fields}
         case "list_value":
             return [_plain(item) for item in value.list_value.values]
         case "number_value":
