@@ -1,10 +1,9 @@
 """Start-up, the idle stack, a lone fire, run-now, and recovery from a kill."""
 
-import math
 import time
 
 from benchmarks.meter import MB, daily_at, family, memory_mb
-from benchmarks.product import Product, arguments, running, spread
+from benchmarks.product import Product, after_creating, arguments, running, spread
 from rota.clock import system_clock
 from tests.support.postgres import Postgres
 
@@ -23,14 +22,12 @@ def run_now_ms(product: Product, agent_id: str, count: int = 21) -> list[float]:
 
 def recovery_seconds(product: Product, size: int = 5_000) -> float:
     """From killing firing in the middle of a herd until the last run is settled."""
-    agents, due = product.agents(10, "herd"), math.ceil(time.time() + 4)
+    agents, due = product.agents(10, "herd"), after_creating(size)
     product.create(agents, [daily_at(due)] * size)
     time.sleep(due + 0.2 - time.time())
     product.stack.kill("firing")
     killed_at = time.time()
-    while product.select("SELECT count(*) FROM runs WHERE finished_at IS NULL")[0][0]:
-        time.sleep(0.1)
-    time.sleep(1)
+    product.await_settled(due)
     return max(product.checked_finish_times(due, size)) - killed_at
 
 
@@ -38,11 +35,8 @@ def main() -> None:
     options = arguments(__doc__).parse_args()
     with Postgres(fsync=True) as server:
         for database in options.databases:
-            started = time.monotonic()
             with running(database, server) as product:
-                print(
-                    f"{database}\n  ready on an empty database: {time.monotonic() - started:.1f} s"
-                )
+                print(f"{database}\n  ready on an empty database: {product.ready_seconds:.1f} s")
                 (agent_id,) = product.agents(1)
                 print(f"  lone fire: {spread(product.lone_fire_ms(agent_id))}")
                 print(f"  run-now: {spread(run_now_ms(product, agent_id))}")

@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.meter import Herd, daily_at
-from benchmarks.product import AGENTS, arguments, running
+from benchmarks.product import AGENTS, after_creating, arguments, running
 from tests.support.postgres import Postgres
 
 PEERS = {"postgresql": ("APScheduler", "DBOS"), "sqlite": ("APScheduler",)}
@@ -46,7 +46,7 @@ def rota_herd(
     with running(database, server) as product:
         agents = product.agents(AGENTS)
         started = time.time()
-        due = math.ceil(started + size / 1500 + 1)
+        due = after_creating(size)
         product.create(agents, specs(due, size))
         create_seconds = time.time() - started
         meter = product.await_herd(due)

@@ -1,6 +1,7 @@
 """The whole product as `rota up` runs it, and a look at its tables from the side."""
 
 import argparse
+import math
 import statistics
 import tempfile
 import time
@@ -21,6 +22,7 @@ from tests.support.stack import Stack
 
 DATABASES = ("postgresql", "sqlite")
 AGENTS = 100
+SLOWEST_CREATES = 2_000
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
@@ -31,6 +33,7 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
 
 class Product:
     def __init__(self, stack: Stack, postgres_pid: int | None) -> None:
+        self.ready_seconds = time.monotonic() - stack.started_at
         self.stack, self.http = stack, stack.http
         self.pid, self.postgres_pid = stack.process.pid, postgres_pid
         self.settings = Settings(data_dir=stack.data_dir, database_url=stack.database_url)
@@ -65,17 +68,19 @@ class Product:
         return ids
 
     def await_herd(self, due: int) -> Meter:
-        """Until no routine is due and every run is filed and settled."""
         meter = Meter(due, self.pid, self.postgres_pid)
-        # Looking costs CPU too, so it is frequent only once the last batch has been claimed.
-        while (
-            self.select("SELECT min(fire_at) FROM routines WHERE fire_at > 0")[0][0] <= due * 1000
-        ):
-            time.sleep(0.1)
-        while self.select("SELECT min(target) FROM runs WHERE phase = 'filing'")[0][0]:
-            time.sleep(0.01)
+        self.await_settled(due)
         meter.stop()
         return meter
+
+    def await_settled(self, due: int) -> None:
+        """Until no routine is due and every run is filed and settled."""
+        # Looking costs CPU too, so it is frequent only once the last batch has been claimed.
+        next_fire = "SELECT min(fire_at) FROM routines WHERE fire_at > 0"
+        while self.select(next_fire)[0][0] <= due * 1000:
+            time.sleep(0.05)
+        while self.select("SELECT min(target) FROM runs WHERE phase = 'filing'")[0][0]:
+            time.sleep(0.01)
 
     def checked_finish_times(self, due: int, size: int) -> list[float]:
         """When each run ended, having checked that each routine has one run and each run a task."""
@@ -106,6 +111,11 @@ class Product:
         before = cpu_seconds(self.pid, self.postgres_pid)
         time.sleep(seconds)
         return 100 * (cpu_seconds(self.pid, self.postgres_pid) - before) / seconds
+
+
+def after_creating(size: int) -> int:
+    """A due time, in epoch seconds, that leaves room to create this many routines first."""
+    return math.ceil(time.time() + size / SLOWEST_CREATES + 2)
 
 
 def once_at(instant: int) -> str:

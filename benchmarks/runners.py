@@ -1,14 +1,14 @@
 """Pull delivery through Envoy: 200 busy runners, then 2,000 waiting ones."""
 
 import asyncio
-import math
 import time
 
 import grpc
 import psutil
+import uvloop
 
 from benchmarks.meter import daily_at
-from benchmarks.product import Product, arguments, once_at, running, spread
+from benchmarks.product import Product, after_creating, arguments, once_at, running, spread
 from rota.api.schedules.v1.run_pb2 import Assignment
 from rota.api.schedules.v1.run_service_pb2 import ClaimRunRequest, CompleteRunRequest
 from rota.api.schedules.v1.run_service_pb2_grpc import RunServiceStub
@@ -24,7 +24,7 @@ async def claim(stub: RunServiceStub, agent_id: str, wait_ms: int = 0) -> Assign
 
 async def busy(product: Product, stub: RunServiceStub, runners: int, size: int) -> None:
     agents = product.agents(runners, "busy", delivery="pull")
-    due = math.ceil(time.time() + size / 1500 + 1)
+    due = after_creating(size)
     product.create(agents, [daily_at(due)] * size)
     product.await_herd(due)
 
@@ -80,7 +80,7 @@ def main() -> None:
         for database in options.databases:
             print(database)
             with running(database, server) as product:
-                asyncio.run(measure(product, options.size))
+                uvloop.run(measure(product, options.size))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from sqlalchemy import Table, text
 
 from benchmarks.herd import rota_herd, same_specs
 from benchmarks.meter import percentile
-from benchmarks.product import AGENTS, Product, arguments, running
+from benchmarks.product import AGENTS, Product, after_creating, arguments, running
 from rota_schedules.ledger import tables
 from tests.support.operating import created, routine
 from tests.support.postgres import Postgres
@@ -31,7 +31,7 @@ def large_herd(database: str, server: Postgres, size: int) -> None:
     with running(database, server) as product:
         agents = product.agents(AGENTS)
         (other,) = product.agents(1, "other", workspaceId="other")
-        due = math.ceil(time.time() + size / 3500 + 2)
+        due = after_creating(size)
         product.create(agents, same_specs(due, size))
         product.create([other], same_specs(due, 1))
         over, writes = threading.Event(), []

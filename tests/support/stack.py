@@ -48,6 +48,7 @@ class Stack:
         """Does not wait until it is ready."""
         self.folder.mkdir(parents=True, exist_ok=True)
         self._killed = {}
+        self.started_at = time.monotonic()
         with self._log_path.open("w") as log:
             command = [ROTA, "up", *map(str, self._arguments)]
             self.process = subprocess.Popen(command, env=self._environment, stdout=log, stderr=log)
