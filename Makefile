@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# pip compiles no editable source, and each of Rota's processes starts faster from bytecode.
+COMPILE := $(BIN)/python -m compileall -q src gateway services
 
 .PHONY: up test lint generate bench
 
@@ -30,10 +32,12 @@ $(BIN)/python:
 
 .venv/.product: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	$(COMPILE)
 	touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(COMPILE)
 	touch $@ .venv/.product
 
 .venv/.bench: .venv/.dev

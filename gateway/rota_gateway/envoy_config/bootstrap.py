@@ -16,6 +16,8 @@ from rota_gateway.envoy_config.routing import route_config
 from rota_gateway.lua_tables import REQUEST_BUFFER_BYTES
 
 MAX_STREAMS_PER_CONNECTION = 10_000
+# By default it wakes each thread ten times a second, to count stalls of 200 ms.
+WATCHDOG = {"miss_timeout": "4s", "megamiss_timeout": "20s"}
 
 
 def bootstrap(settings: Settings, folder: Path) -> Config:
@@ -31,6 +33,7 @@ def bootstrap(settings: Settings, folder: Path) -> Config:
         },
         "overload_manager": {"resource_monitors": [connections]},
         "stats_flush_on_admin": True,
+        "watchdogs": {"main_thread_watchdog": WATCHDOG, "worker_watchdog": WATCHDOG},
         # Otherwise the memory that one long list needed is never given back.
         "memory_allocator_manager": {
             "bytes_to_release": 64 * 2**20,

@@ -1,7 +1,7 @@
 """Running each duty when the ledger says that it has work.
 
-An idle worker makes one small query ten times a second. Each duty is its own task, so one that
-is slow or failing holds up no other.
+An idle worker makes one small query at each look. Each duty is its own task, so one that is slow
+or failing holds up no other.
 """
 
 import asyncio
@@ -13,7 +13,7 @@ from rota.loops import repeat
 from rota.storage.database import Database
 from rota_schedules.ledger.agenda import read_agenda
 
-LOOK_EVERY = 100
+LOOK_EVERY = 150
 # After finding that another worker holds the work.
 BACK_OFF_SECONDS = 0.02
 STALLED_AFTER = 15 * SECOND

@@ -78,5 +78,7 @@ class Messages:
             failures += 1
 
     def _update(self, message_id: str, message: Message, mask: FieldMask) -> Message:
-        request = messages.UpdateMessageRequest(message_id=message_id, message=message, update_mask=mask)
+        request = messages.UpdateMessageRequest(
+            message_id=message_id, message=message, update_mask=mask
+        )
         return self._connection.call(request, messages.UpdateMessageResponse).message

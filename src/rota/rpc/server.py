@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import gc
 import signal
 import sys
 from collections.abc import Callable, Coroutine, Sequence
@@ -16,6 +15,7 @@ import uvloop
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from rota import collector
 from rota.auth.keyring import Keyring
 from rota.logs import configure_logs
 from rota.loops import wait_for
@@ -93,9 +93,7 @@ async def _run(assemble: Assemble, settings: Settings) -> None:
         stopping = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-        # What start-up built never becomes garbage, and scanning it would stall every batch.
-        gc.freeze()
-        gc.set_threshold(20_000)
+        collector.settle()
         await serve(service, settings, stopping, lambda _: log.info("serving", on=settings.listen))
 
 

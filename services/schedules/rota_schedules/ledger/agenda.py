@@ -2,6 +2,7 @@
 
 from sqlalchemy import ColumnElement, Connection, ScalarSelect, func, select
 
+from rota.storage.sets import is_postgres
 from rota_schedules.ledger.effects import KINDS
 from rota_schedules.ledger.removal import BINDING_TIME
 from rota_schedules.ledger.tables import (
@@ -38,6 +39,18 @@ _AGENDA = select(*(timer.label(name) for name, timer in _TIMERS.items()))
 
 def read_agenda(connection: Connection) -> dict[str, int]:
     """The timers that are set, by name."""
+    if not is_postgres(connection):
+        return _read(connection)
+    # Planning the query is most of an idle server's work, and only a commit changes its answer.
+    snapshot = connection.exec_driver_sql("SELECT pg_current_snapshot()::text").scalar()
+    read_at, agenda = connection.info.get("agenda", (None, {}))
+    if read_at != snapshot:
+        agenda = _read(connection)
+        connection.info["agenda"] = snapshot, agenda
+    return dict(agenda)
+
+
+def _read(connection: Connection) -> dict[str, int]:
     row = connection.execute(_AGENDA).one()
     return {name: at for name, at in zip(_TIMERS, row, strict=True) if at is not None}
 

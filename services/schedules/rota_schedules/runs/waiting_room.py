@@ -18,12 +18,14 @@ class WaitingRoom:
         self._clock = clock
         # For each agent, its runners in the order they came.
         self._seats: defaultdict[str, dict[asyncio.Event, None]] = defaultdict(dict)
+        self._entered = asyncio.Event()
         self.closed = False
 
     async def wait(self, agent_id: str, seconds: float) -> bool:
         """Whether the agent may have a run to take, before the time is up."""
         called = asyncio.Event()
         self._seats[agent_id][called] = None
+        self._entered.set()
         try:
             return not self.closed and await wait_for(called, seconds) and not self.closed
         finally:
@@ -32,6 +34,8 @@ class WaitingRoom:
                 del self._seats[agent_id]
 
     async def run(self, stopping: asyncio.Event) -> None:
+        stopped = asyncio.create_task(stopping.wait())
+        stopped.add_done_callback(lambda _: self._entered.set())
         await repeat("waiting_room", self._call_runners, stopping)
         # They get "nothing yet" and ask again, of another replica.
         self.closed = True
@@ -40,9 +44,12 @@ class WaitingRoom:
                 called.set()
 
     async def _call_runners(self) -> float:
-        if self._seats:
-            ready = await self._database.read(ready_for_runners, self._clock() - MINUTE)
-            for agent_id, cap in ready.items():
-                for called in islice(self._seats.get(agent_id, ()), cap):
-                    called.set()
+        if not self._seats:
+            self._entered.clear()
+            await self._entered.wait()
+            return LOOK_SECONDS
+        ready = await self._database.read(ready_for_runners, self._clock() - MINUTE)
+        for agent_id, cap in ready.items():
+            for called in islice(self._seats.get(agent_id, ()), cap):
+                called.set()
         return LOOK_SECONDS

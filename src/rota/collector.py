@@ -1,0 +1,25 @@
+"""When a service's garbage collector runs. Python's defaults suit neither start-up nor batches."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# New objects between collections. A batch makes thousands, and frees them without one.
+SERVING_THRESHOLD = 20_000
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """What imports build stays for good, so searching it for garbage only slows the start."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        settle()
+        gc.enable()
+
+
+def settle() -> None:
+    """Leave all that exists now out of later collections."""
+    gc.freeze()
+    gc.set_threshold(SERVING_THRESHOLD)
