@@ -8,6 +8,7 @@ from rota.auth.caller import Caller
 from rota.clock import HOUR, MINUTE, SECOND
 from rota.errors import AlreadyExists
 from rota_firing import filer
+from rota_schedules.ledger import due_rows
 from rota_schedules.ledger.tables import metadata, routines
 from rota_schedules.routines.creating import create_unbound
 from rota_schedules.routines.definition import draft_of
@@ -145,6 +146,17 @@ async def test_another_workspace_has_its_turn_during_a_herd(board, monkeypatch):
         await board.duty("fire").run_once(board.clock())
     assert await board.outcomes(lone) == ["succeeded"]
     assert len(await board.runs()) == 11
+
+
+async def test_long_templates_make_a_batch_smaller_and_arrive_whole(board, monkeypatch):
+    monkeypatch.setattr(due_rows, "LONG_TEMPLATES_IN_BATCH", 3 * due_rows.SHORT_TEMPLATE)
+    descriptions = [letter * 2 * due_rows.SHORT_TEMPLATE for letter in "abcdé"] + ["short"]
+    for description in descriptions:
+        await board.routine("0 9 * * *", taskTemplate={"description": description})
+    board.clock.advance(HOUR)
+    assert await board.duty("fire").run_once(board.clock()) in (2, 3)
+    await board.step()
+    assert sorted(task["description"] for task in await board.tasks()) == sorted(descriptions)
 
 
 async def test_a_peer_that_answers_nonsense_is_an_outage_and_halts_nothing(board):

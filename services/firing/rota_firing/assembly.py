@@ -19,14 +19,14 @@ from rota_firing.delivery.dispatcher import Dispatcher
 from rota_firing.delivery.openclaw import open_openclaw_carrier
 from rota_firing.delivery.webhook import WebhookCarrier
 from rota_firing.duties import Duties, Duty
-from rota_firing.filer import BATCH, Filer
+from rota_firing.filer import SMALL_BATCH, Filer
 from rota_schedules.ledger.effects import KINDS, open_neighbours
 from rota_schedules.ledger.recovery import recover_runs
 from rota_schedules.ledger.removal import remove_stale_bindings
 from rota_schedules.ledger.tables import DATABASE, MIGRATIONS, outbox
 
-# Batches in flight: while one is with planning, the others use the ledger.
-LANES = 3
+# Batches in flight: while one is with planning, the other uses the ledger.
+LANES = 2
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,10 @@ async def open_worker(settings: Settings, clock: Clock) -> AsyncIterator[Worker]
         dispatcher = Dispatcher(database, relay, neighbours, carriers, clock)
 
         async def recover(now: int) -> int:
-            return await database.write(recover_runs, BATCH, now)
+            return await database.write(recover_runs, SMALL_BATCH, now)
 
         async def unbind(now: int) -> int:
-            return await database.write(remove_stale_bindings, BATCH, now)
+            return await database.write(remove_stale_bindings, SMALL_BATCH, now)
 
         duties = [
             *(Duty("fire", ["due"], filer.fire_due) for _ in range(LANES)),

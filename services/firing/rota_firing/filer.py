@@ -16,6 +16,7 @@ from rota.rpc.peers import send_in_sets
 from rota.storage.database import Database
 from rota_firing import metrics
 from rota_schedules.ledger import claiming, filing, passes
+from rota_schedules.ledger.due_rows import Place
 from rota_schedules.ledger.effects import Neighbours
 from rota_schedules.ledger.fires import Fire, Lease
 from rota_schedules.ledger.rules import public_id
@@ -23,7 +24,9 @@ from rota_schedules.ledger.template import keys_of
 
 log = structlog.get_logger()
 
-BATCH = 500
+BATCH = 1_000
+# For the rarer duties, which read each template whatever its size.
+SMALL_BATCH = 200
 # Longer than a call's deadline, and short enough that a dead worker's runs wait little.
 LEASE = 8 * SECOND
 RETRY_AFTER = SECOND // 2
@@ -34,7 +37,7 @@ class Filer:
         self._database = database
         self._neighbours = neighbours
         self._clock = clock
-        self._after: claiming.Place | None = None
+        self._after: Place | None = None
         self._recording = asyncio.Lock()
         self.last_pass_at = 0
 
@@ -60,7 +63,7 @@ class Filer:
 
     async def file_unfiled(self, target: str, now: int) -> int:
         lease = Lease(new_id(), now + LEASE)
-        fires = await self._database.write(filing.lease_unfiled, target, lease, BATCH, now)
+        fires = await self._database.write(filing.lease_unfiled, target, lease, SMALL_BATCH, now)
         if outage := await self._file(lease, fires):
             raise outage
         return len(fires)

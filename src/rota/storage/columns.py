@@ -59,6 +59,11 @@ def _row_type(columns: tuple[str, ...]) -> Any:
     return namedtuple("Stored", columns, rename=True)
 
 
+def replaced(row: Model, **values: Any) -> Model:
+    """A copy of a row from `all_as`, with other values in these columns."""
+    return cast(Model, cast(Any, row)._replace(**values))
+
+
 def first_as(model: type[Model], result: Result[Any]) -> Model | None:
     return cast(Model | None, result.first())
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import structlog
-from sqlalchemy import Connection, select, tuple_
+from sqlalchemy import Connection, select
 
 from rota import inputs
 from rota.clock import day_of
-from rota.storage.columns import all_as
 from rota.storage.sets import among, update_rows
 from rota_schedules.ledger.due import InFlight, Outage, Plan, Situation, decide
+from rota_schedules.ledger.due_rows import Place, lock_due
 from rota_schedules.ledger.endings import RUNS, halt
 from rota_schedules.ledger.fires import Fire, Lease, Start, start_runs
 from rota_schedules.ledger.passes import outages_since
@@ -20,9 +20,6 @@ from rota_schedules.ledger.skips import Skip, record_skips
 from rota_schedules.ledger.tables import RUNNING, RoutineRow, outbox, routines, runs
 
 log = structlog.get_logger()
-
-# A due instant and a workspace.
-Place = tuple[int, str]
 
 
 class Claim(NamedTuple):
@@ -35,9 +32,9 @@ class Claim(NamedTuple):
 def claim_due(
     connection: Connection, lease: Lease, after: Place | None, limit: int, now: int
 ) -> Claim:
-    due = _lock_due(connection, after, limit, now)
+    due, full_at = lock_due(connection, after, limit, now)
     if after and not due:
-        due = _lock_due(connection, None, limit, now)
+        due, full_at = lock_due(connection, None, limit, now)
     if not due:
         return Claim([], 0, None)
     batch = _Batch(connection, due, now)
@@ -52,20 +49,7 @@ def claim_due(
     record_skips(connection, batch.skips, now)
     RUNS.labels("skipped").inc(sum(skipped.size for _, skipped in batch.skips))
     fires = start_runs(connection, batch.starts, lease, now).to_file
-    last = due[-1]
-    full = len(due) == limit
-    return Claim(fires, len(due), (last.fire_at or now, last.workspace_id) if full else None)
-
-
-def _lock_due(
-    connection: Connection, after: Place | None, limit: int, now: int
-) -> Sequence[RoutineRow]:
-    place = (routines.c.fire_at, routines.c.workspace_id)
-    query = select(routines).where(routines.c.fire_at <= now)
-    if after:
-        query = query.where(tuple_(*place) > after)
-    query = query.order_by(*place).limit(limit).with_for_update(skip_locked=True)
-    return all_as(RoutineRow, connection.execute(query))
+    return Claim(fires, len(due), full_at)
 
 
 class _Batch:

@@ -81,7 +81,8 @@ def _succeed(
 ) -> None:
     cleared = {"lease_token": None, "wake_at": None, "template": None}
     ending = {"status": "succeeded", "phase": "finished", "finished_at": now, **cleared}
-    plain, eventful = [], []
+    plain: list[Fire] = []
+    eventful: list[Fire] = []
     for fire in fires:
         more_follows = fire["target"] == "team" or fire["schedule_id"] in blemished
         (eventful if more_follows else plain).append(fire)

@@ -1,0 +1,63 @@
+"""Locking a batch of due routines, bounded in rows and in the size of their templates."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, case, func, select, tuple_
+
+from rota.storage.columns import all_as, replaced
+from rota.storage.sets import among
+from rota_schedules.ledger.tables import RoutineRow, routines
+
+# In characters. A longer template is read only once the batch is known to have room for it.
+SHORT_TEMPLATE = 4_000
+LONG_TEMPLATES_IN_BATCH = 8_000_000
+
+# A due instant and a workspace.
+Place = tuple[int, str]
+
+_PLACE = (routines.c.fire_at, routines.c.workspace_id)
+_LENGTH = func.length(routines.c.template)
+_ROUTINES = select(
+    *(column for column in routines.c if column is not routines.c.template),
+    case((_LENGTH <= SHORT_TEMPLATE, routines.c.template), else_="").label("template"),
+)
+
+
+class DueRows(NamedTuple):
+    routines: Sequence[RoutineRow]
+    # The place of the last one, when more may be due.
+    full_at: Place | None
+
+
+def lock_due(connection: Connection, after: Place | None, limit: int, now: int) -> DueRows:
+    query = _ROUTINES.where(routines.c.fire_at <= now)
+    if after:
+        query = query.where(tuple_(*_PLACE) > after)
+    query = query.order_by(*_PLACE).limit(limit).with_for_update(skip_locked=True)
+    locked = all_as(RoutineRow, connection.execute(query))
+    due = _with_long_templates(connection, locked)
+    if len(locked) < limit and len(due) == len(locked):
+        return DueRows(due, None)
+    return DueRows(due, (due[-1].fire_at or now, due[-1].workspace_id))
+
+
+def _with_long_templates(
+    connection: Connection, locked: Sequence[RoutineRow]
+) -> Sequence[RoutineRow]:
+    """As many of the first as there is room for. The others stay due."""
+    unread = [routine.id for routine in locked if not routine.template]
+    if not unread:
+        return locked
+    sized = select(routines.c.id, _LENGTH).where(among(connection, routines.c.id, unread))
+    lengths = {routine_id: length for routine_id, length in connection.execute(sized)}
+    kept, room = [], LONG_TEMPLATES_IN_BATCH
+    for routine in locked:
+        kept.append(routine)
+        room -= lengths.get(routine.id, 0)
+        if room <= 0:
+            break
+    wanted = among(connection, routines.c.id, [one.id for one in kept if not one.template])
+    whole = connection.execute(select(routines.c.id, routines.c.template).where(wanted))
+    templates = {routine_id: template for routine_id, template in whole}
+    return [replaced(one, template=one.template or templates[one.id]) for one in kept]
