@@ -39,7 +39,7 @@ def test_list_shows_each_keys_reach(keys):
         ["ada", "agent", "default", "ada"],
     ]
     listed = json.loads(keys("list", "--json").stdout)
-    assert set(listed[0]) == {"name", "role", "workspace", "agent", "created_at"}
+    assert set(listed[0]) == {"name", "role", "workspaceId", "agentId", "createdAt"}
 
 
 @pytest.mark.parametrize(

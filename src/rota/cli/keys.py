@@ -16,7 +16,14 @@ File = Annotated[
     Path | None,
     typer.Option("--file", metavar="FILE", help="The keys file.", show_default="DIR/keys.json"),
 ]
-COLUMNS = ("name", "role", "workspace", "agent", "created_at")
+# What is shown of a key, with its name in JSON.
+COLUMNS = {
+    "name": "name",
+    "role": "role",
+    "workspace": "workspaceId",
+    "agent": "agentId",
+    "created_at": "createdAt",
+}
 
 
 def _keys_path(file: Path | None, data_dir: Path | None, config: Path | None) -> Path:
@@ -64,7 +71,8 @@ def list_keys(
     with reporting("keys", RotaError, OSError):
         keys = read_keys(path) if path.exists() else []
     if as_json:
-        print(json.dumps([key.model_dump(include=set(COLUMNS)) for key in keys], indent=2))
+        records = [{name: getattr(key, field) for field, name in COLUMNS.items()} for key in keys]
+        print(json.dumps(records, indent=2))
     elif not keys:
         typer.echo(f"There are no keys in {path}", err=True)
     else:
