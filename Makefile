@@ -9,7 +9,7 @@ up: .venv/.product ## Run Rota on http://127.0.0.1:18790
 	$(BIN)/rota up $(ARGS)
 
 test: .venv/.dev ## Run the tests
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.dev ## Run every static check
 	$(BIN)/ruff check .
