@@ -50,7 +50,7 @@ def _with_long_templates(
     if not unread:
         return locked
     sized = select(routines.c.id, _LENGTH).where(among(connection, routines.c.id, unread))
-    lengths = {routine_id: length for routine_id, length in connection.execute(sized)}
+    lengths = dict(connection.execute(sized).all())
     kept, room = [], LONG_TEMPLATES_IN_BATCH
     for routine in locked:
         kept.append(routine)
@@ -59,5 +59,5 @@ def _with_long_templates(
             break
     wanted = among(connection, routines.c.id, [one.id for one in kept if not one.template])
     whole = connection.execute(select(routines.c.id, routines.c.template).where(wanted))
-    templates = {routine_id: template for routine_id, template in whole}
+    templates = dict(whole.all())
     return [replaced(one, template=one.template or templates[one.id]) for one in kept]
