@@ -15,6 +15,7 @@ from rota.rpc import catalog
 from tests.operations import reach
 from tests.support.operating import bearer, created
 from tests.support.stack import Stack
+from tests.support.waiting import eventually
 
 METHODS = {".".join(one.full_name.split(".")[-2:]): one for one in catalog.methods().values()}
 INTERNAL = sorted(
@@ -201,6 +202,6 @@ def test_health_and_metrics_need_no_key(site):
 def test_a_refusal_is_logged_with_its_request_id_and_no_secret(site):
     headers = bearer(site.keys["read"]) | {"x-request-id": "request-4711"}
     assert site.http.post("/v1/tasks", json={"title": "x"}, headers=headers).status_code == 403
-    assert "request-4711" in site.stack.log
+    eventually(lambda: "request-4711" in site.stack.log)  # The reply leaves before the log line.
     for secret in [*site.keys.values(), site.stack.internal_token]:
         assert secret not in site.stack.log
