@@ -25,8 +25,8 @@ from rota_schedules.ledger.recovery import recover_runs
 from rota_schedules.ledger.removal import remove_stale_bindings
 from rota_schedules.ledger.tables import DATABASE, MIGRATIONS, outbox
 
-# Batches in flight: while one is with planning, the other uses the ledger.
-LANES = 2
+# Batches in flight: while one is with planning, the others use the ledger.
+MAX_LANES = 3
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,9 @@ async def open_worker(settings: Settings, clock: Clock) -> AsyncIterator[Worker]
         async def unbind(now: int) -> int:
             return await database.write(remove_stale_bindings, SMALL_BATCH, now)
 
+        lanes = min(MAX_LANES, database.engines.writers + 1)
         duties = [
-            *(Duty("fire", ["due"], filer.fire_due) for _ in range(LANES)),
+            *(Duty("fire", ["due"], filer.fire_due) for _ in range(lanes)),
             Duty("file_tasks", ["unfiled_agent"], partial(filer.file_unfiled, "agent")),
             Duty("post_messages", ["unfiled_team"], partial(filer.file_unfiled, "team")),
             Duty("recover", ["overdue", "abandoned"], recover),

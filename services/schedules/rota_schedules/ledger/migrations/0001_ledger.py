@@ -8,6 +8,15 @@ from rota.storage.columns import ID_TYPE
 revision = "0001"
 down_revision = None
 
+# In PostgreSQL a fire gives each entry of these a second version, which would split a full page.
+ROOMY_INDEXES = (
+    "routines_pk",
+    "routines_by_workspace",
+    "routines_by_agent",
+    "runs_pk",
+    "runs_once_per_due_time",
+)
+
 
 def upgrade() -> None:
     op.create_table(
@@ -324,3 +333,6 @@ def upgrade() -> None:
         sqlite_where=sa.text("ready_since IS NOT NULL"),
         postgresql_where=sa.text("ready_since IS NOT NULL"),
     )
+    if op.get_bind().dialect.name == "postgresql":
+        for name in ROOMY_INDEXES:
+            op.execute(f"ALTER INDEX {name} SET (fillfactor = 45)")
