@@ -49,6 +49,8 @@ def sqlite_engines(path: Path) -> Engines:
 
 
 def _configure_sqlite(driver: sqlite3.Connection, _: Any) -> None:
+    # Counts only for a new file. Twice the default writes a batch about a tenth faster.
+    driver.execute("PRAGMA page_size = 8192")
     _when_unlocked(driver, "PRAGMA journal_mode = WAL")
     driver.execute("PRAGMA synchronous = FULL")
     driver.execute("PRAGMA foreign_keys = ON")
