@@ -7,7 +7,7 @@ import time
 
 from sqlalchemy import Table, text
 
-from benchmarks.herd import rota_herd, same_specs
+from benchmarks.herd import median_of, rota_herd, same_specs
 from benchmarks.meter import percentile
 from benchmarks.product import AGENTS, Product, after_creating, arguments, running
 from rota_schedules.ledger import tables
@@ -27,7 +27,8 @@ def time_writes(product: Product, agent_id: str, due: int, over: threading.Event
 
 
 def large_herd(database: str, server: Postgres, size: int) -> None:
-    small = rota_herd(database, server, size // 10, same_specs)
+    # It lasts a second, so one round of it is mostly noise.
+    small = median_of([rota_herd(database, server, size // 10, same_specs) for _ in range(3)])
     with running(database, server) as product:
         agents = product.agents(AGENTS)
         (other,) = product.agents(1, "other", workspaceId="other")
