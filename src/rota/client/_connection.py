@@ -64,11 +64,15 @@ class Connection:
         deadline = time.monotonic() + self.timeout + getattr(request, "wait_ms", 0) / 1000
         retries = self._retries if _is_safe_to_repeat(method, request) else 0
         failures = 0
+        error: errors.RotaError | None = None
         while True:
             try:
                 return send(request, timeout=deadline - time.monotonic(), metadata=self._metadata)
             except grpc.RpcError as failure:
-                error = self.error_of(failure)
+                latest = self.error_of(failure)
+            # Of a host's addresses gRPC reports the last to fail, so a retry can lose the cause.
+            if error is None or type(latest) is not type(error):
+                error = latest
             pause = pause_after(failures)
             failures += 1
             if failures > retries or not is_passing(error) or time.monotonic() + pause > deadline:
