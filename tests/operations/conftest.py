@@ -18,11 +18,11 @@ def chart():
 
 @pytest.fixture(scope="session")
 def render():
-    """The chart's objects by kind and name, for the release `rota` in the namespace `work`."""
+    """The chart's objects by kind and name, for the release `rota` in the namespace `team`."""
 
     def render(*settings):
         flags = [f"--set={setting}" for setting in settings]
-        command = [tool("helm"), "template", "rota", CHART, "--namespace=work", *flags]
+        command = [tool("helm"), "template", "rota", CHART, "--namespace=team", *flags]
         objects = yaml.safe_load_all(subprocess.check_output(command))
         return {(one["kind"], one["metadata"]["name"]): one for one in objects if one}
 

@@ -24,7 +24,7 @@ EVERY_OPTION = [
     "podAnnotations.team=platform",
     "bindAddress=::",
 ]
-PODS = "/api/v1/namespaces/work/pods?dryRun=All&fieldValidation=Strict"
+PODS = "/api/v1/namespaces/team/pods?dryRun=All&fieldValidation=Strict"
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def folder(tmp_path_factory):
 def cluster(folder):
     with api_server(folder) as client:
         labels = {"pod-security.kubernetes.io/enforce": "restricted"}
-        namespace = {"metadata": {"name": "work", "labels": labels}}
+        namespace = {"metadata": {"name": "team", "labels": labels}}
         created(client.post("/api/v1/namespaces", json=namespace))
         yield client
 
@@ -44,7 +44,7 @@ def cluster(folder):
 @pytest.fixture
 def install(cluster, folder, chart):
     def install(*settings):
-        flags = ["--install", "--no-hooks", "--namespace=work", *(f"--set={s}" for s in settings)]
+        flags = ["--install", "--no-hooks", "--namespace=team", *(f"--set={s}" for s in settings)]
         environment = os.environ | {"KUBECONFIG": str(folder / "kubeconfig"), "HOME": str(folder)}
         subprocess.run(
             [tool("helm"), "upgrade", "rota", chart, *flags], env=environment, check=True
@@ -73,11 +73,11 @@ def test_the_api_server_accepts_it_under_restricted_pod_security(
     cluster, install, render, settings
 ):
     install(*settings)
-    stored = cluster.get("/apis/apps/v1/namespaces/work/deployments").json()["items"]
+    stored = cluster.get("/apis/apps/v1/namespaces/team/deployments").json()["items"]
     assert [one["metadata"]["name"] for one in stored] == [f"rota-{name}" for name in PROCESSES]
 
     objects = render(*settings)
-    jobs = "/apis/batch/v1/namespaces/work/jobs?dryRun=All&fieldValidation=Strict"
+    jobs = "/apis/batch/v1/namespaces/team/jobs?dryRun=All&fieldValidation=Strict"
     created(cluster.post(jobs, json=objects["Job", "rota-migration"]))
     # Pod security is enforced on pods, not on the workloads that would make them.
     for spec in pod_specs(objects):
@@ -92,11 +92,11 @@ def test_that_api_server_does_refuse_a_pod_that_may_run_as_root(cluster, render)
 
 def test_the_generated_token_survives_an_upgrade_and_can_be_rotated(cluster, install):
     def token():
-        secret = cluster.get("/api/v1/namespaces/work/secrets/rota-token").json()
+        secret = cluster.get("/api/v1/namespaces/team/secrets/rota-token").json()
         return base64.b64decode(secret["data"]["token"]).decode()
 
     def revision():
-        deployment = cluster.get("/apis/apps/v1/namespaces/work/deployments/rota-inbox").json()
+        deployment = cluster.get("/apis/apps/v1/namespaces/team/deployments/rota-inbox").json()
         return json.dumps(deployment["spec"]["template"])
 
     install()
