@@ -2,25 +2,20 @@
 
 import asyncio
 from collections.abc import Sequence
-from functools import lru_cache
 
 import structlog
 
-from rota import inputs
-from rota.api.inbox.v1.intake_service_pb2 import Posting
-from rota.api.planning.v1.run_work_service_pb2 import Filing, Refusal
-from rota.clock import SECOND, Clock, day_of
+from rota.api.planning.v1.run_work_service_pb2 import Refusal
+from rota.clock import SECOND, Clock
 from rota.errors import Unavailable
 from rota.ids import new_id
 from rota.rpc.peers import send_in_sets
 from rota.storage.database import Database
-from rota_firing import metrics
+from rota_firing import messages, metrics
 from rota_schedules.ledger import claiming, filing, passes
 from rota_schedules.ledger.due_rows import Place
 from rota_schedules.ledger.effects import Neighbours
 from rota_schedules.ledger.fires import Fire, Lease
-from rota_schedules.ledger.rules import public_id
-from rota_schedules.ledger.template import keys_of
 
 log = structlog.get_logger()
 
@@ -85,57 +80,16 @@ class Filer:
     async def _file_tasks(self, fires: Sequence[Fire]) -> list[Refusal]:
         refusals: list[Refusal] = []
 
-        async def send(filings: Sequence[Filing]) -> None:
-            refusals.extend(await self._neighbours.file_tasks(filings))
+        async def send(group: Sequence[Fire]) -> None:
+            refusals.extend(await self._neighbours.file_tasks(messages.tasks_to_file(group)))
 
-        for one, error in await send_in_sets([_filing(fire) for fire in fires], send):
-            refusals.append(Refusal(run_id=one.run_id, reason=f"Filing its task failed: {error}"))
+        for fire, error in await send_in_sets(fires, send, messages.rough_size):
+            refusals.append(Refusal(run_id=fire["id"], reason=f"Filing its task failed: {error}"))
         return refusals
 
     async def _post_messages(self, fires: Sequence[Fire]) -> list[Refusal]:
-        postings = [_posting(fire) for fire in fires]
+        postings = [messages.posting(fire) for fire in fires]
         return [
             Refusal(run_id=one.run_id, reason=f"Posting its message failed: {error}")
             for one, error in await send_in_sets(postings, self._neighbours.post_messages)
         ]
-
-
-@lru_cache(maxsize=256)
-def _due_day(due_at: int, zone: str) -> str:
-    return day_of(due_at, inputs.zone(zone)).isoformat()
-
-
-def _filing(fire: Fire) -> Filing:
-    template = keys_of(fire["template"])
-    return Filing(
-        run_id=fire["id"],
-        schedule_id=public_id(fire["schedule_id"]),
-        workspace_id=fire["workspace_id"],
-        task_id=fire["task_id"] or "",
-        bound=fire["bound"],
-        title=fire["title"],
-        description=template.get("description", ""),
-        priority=template.get("priority", 0),
-        goal_id=template.get("goalId", ""),
-        project_id=template.get("projectId", ""),
-        assignee_worker_id=fire["agent_id"] or "",
-        team_id=fire["team_id"] or "",
-        scheduled_on=_due_day(fire["due_at"], fire["time_zone"]),
-        unless_open_task_id=fire["unless_open_task_id"] or "",
-        completes_run=fire["delivery"] == "board",
-    )
-
-
-def _posting(fire: Fire) -> Posting:
-    return Posting(
-        id=fire["id"],
-        workspace_id=fire["workspace_id"],
-        kind="message",
-        sender_type="system",
-        subject=fire["title"],
-        body=keys_of(fire["template"]).get("description", ""),
-        team_id=fire["team_id"] or "",
-        recipient_id=fire["agent_id"] or "",
-        schedule_id=public_id(fire["schedule_id"]),
-        run_id=fire["id"],
-    )

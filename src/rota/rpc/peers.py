@@ -1,10 +1,10 @@
 """Calls from one service to another: each has the service token and a deadline."""
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from operator import methodcaller
 from typing import Any, TypeVar
 
 import grpc
-from google.protobuf.message import Message
 
 from rota.errors import RotaError, Unavailable
 from rota.rpc.status import from_rpc_error
@@ -28,7 +28,7 @@ CHANNEL_OPTIONS = (
     ("grpc.enable_http_proxy", 0),
 )
 
-Item = TypeVar("Item", bound=Message)
+Item = TypeVar("Item")
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
 
@@ -61,10 +61,15 @@ class Peer:
         await self.channel.close()
 
 
-def _sets_by_size(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+_message_size = methodcaller("ByteSize")
+
+
+def _sets_by_size(
+    items: Sequence[Item], size_of: Callable[[Item], int]
+) -> Iterator[Sequence[Item]]:
     start = size = 0
     for index, item in enumerate(items):
-        size += item.ByteSize()
+        size += size_of(item)
         if size >= SET_BYTES:
             yield items[start : index + 1]
             start, size = index + 1, 0
@@ -73,14 +78,16 @@ def _sets_by_size(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
 
 
 async def send_in_sets(
-    items: Sequence[Item], send: Callable[[Sequence[Item]], Awaitable[Any]]
+    items: Sequence[Item],
+    send: Callable[[Sequence[Item]], Awaitable[Any]],
+    size_of: Callable[[Item], int] = _message_size,
 ) -> list[tuple[Item, RotaError]]:
     """Send items together, and return those that the peer fails on, each with its error.
 
     A set that fails is halved until the bad item stands alone. `Unavailable` is raised.
     """
     failures: list[tuple[Item, RotaError]] = []
-    pending = list(_sets_by_size(items))[::-1]
+    pending = list(_sets_by_size(items, size_of))[::-1]
     while pending:
         group = pending.pop()
         try:

@@ -1,8 +1,9 @@
 """Declaring tables as SQLModel classes, and using them through SQLAlchemy Core."""
 
-from collections import namedtuple
+import dataclasses
 from collections.abc import Sequence
 from functools import cache
+from itertools import starmap
 from typing import Any, TypeVar, cast
 
 from sqlalchemy import BigInteger, ColumnElement, MetaData, Result, Table, Text
@@ -47,21 +48,21 @@ def table_of(model: type[SQLModel]) -> Table:
 
 
 def all_as(model: type[Model], result: Result[Any]) -> Sequence[Model]:
-    """Named tuples, typed as the model whose columns they have.
+    """Plain records, typed as the model whose columns they have.
 
     The model's own instances are slow to build, and a Core row's attributes are slow to read.
     """
-    return list(map(_row_type(tuple(result.keys()))._make, result.all()))
+    return list(starmap(_row_type(tuple(result.keys())), result.all()))
 
 
 @cache
 def _row_type(columns: tuple[str, ...]) -> Any:
-    return namedtuple("Stored", columns, rename=True)
+    return dataclasses.make_dataclass("Stored", columns, slots=True)
 
 
 def replaced(row: Model, **values: Any) -> Model:
     """A copy of a row from `all_as`, with other values in these columns."""
-    return cast(Model, cast(Any, row)._replace(**values))
+    return cast(Model, dataclasses.replace(cast(Any, row), **values))
 
 
 def first_as(model: type[Model], result: Result[Any]) -> Model | None:

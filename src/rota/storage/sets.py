@@ -3,7 +3,7 @@
 A column in which all rows agree travels as one value. On PostgreSQL each of the others is one JSON
 array, and on SQLite they are bound many rows to a statement: both are several times faster than a
 statement for each row. Rows are dicts with the same keys, holding only text, numbers, booleans and
-None.
+None. An insert's `common` holds further columns, with one value for all of its rows.
 """
 
 import contextlib
@@ -11,6 +11,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from itertools import chain
 from operator import itemgetter
+from types import MappingProxyType
 from typing import Any
 
 import orjson
@@ -31,7 +32,9 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
-Rows = Sequence[Mapping[str, Any]]
+Values = Mapping[str, Any]
+Rows = Sequence[Values]
+NOTHING: Values = MappingProxyType({})
 
 # From this size on, hoping for no conflict saves more than a savepoint costs.
 LARGE_SET = 100
@@ -79,32 +82,45 @@ def among_selected(
     return column.in_(query)
 
 
-def insert_rows(connection: Connection, table: Table, rows: Rows) -> None:
+def walk_indexes(connection: Connection) -> None:
+    """For a transaction that takes the head of a queue, in the order of an index.
+
+    Until it has analysed a burst of new rows, PostgreSQL would sort them all for each batch.
+    """
+    if is_postgres(connection):
+        connection.exec_driver_sql("SET LOCAL enable_sort = off")
+
+
+def insert_rows(connection: Connection, table: Table, rows: Rows, common: Values = NOTHING) -> None:
     if not rows:
         return
     if is_postgres(connection):
-        _insert_in_postgres(connection, table, rows)
+        _insert_in_postgres(connection, table, rows, common)
     else:
-        _insert_in_sqlite(connection, table, rows)
+        _insert_in_sqlite(connection, table, rows, common)
 
 
-def insert_new_rows(connection: Connection, table: Table, rows: Rows, key: str = "id") -> set[str]:
+def insert_new_rows(
+    connection: Connection, table: Table, rows: Rows, common: Values = NOTHING, key: str = "id"
+) -> set[str]:
     """Insert the rows that break no unique constraint, and return the `key` of each of those."""
     if not rows:
         return set()
     if not is_postgres(connection):
-        return _insert_new_in_sqlite(connection, table, rows, key)
+        return _insert_new_in_sqlite(connection, table, rows, common, key)
     if len(rows) >= LARGE_SET:
         # ON CONFLICT probes each unique index a second time for every row.
         with contextlib.suppress(IntegrityError), connection.begin_nested():
-            _insert_in_postgres(connection, table, rows)
+            _insert_in_postgres(connection, table, rows, common)
             return {row[key] for row in rows}
     ending = f'ON CONFLICT DO NOTHING RETURNING "{key}"'
-    return set(_insert_in_postgres(connection, table, rows, ending).scalars().all())
+    return set(_insert_in_postgres(connection, table, rows, common, ending).scalars().all())
 
 
-def _insert_new_in_sqlite(connection: Connection, table: Table, rows: Rows, key: str) -> set[str]:
-    count = _insert_in_sqlite(connection, table, rows, "ON CONFLICT DO NOTHING")
+def _insert_new_in_sqlite(
+    connection: Connection, table: Table, rows: Rows, common: Values, key: str
+) -> set[str]:
+    count = _insert_in_sqlite(connection, table, rows, common, "ON CONFLICT DO NOTHING")
     if count == len(rows):
         return {row[key] for row in rows}
     # executemany returns no rows, but the new ones have the highest rowids.
@@ -161,28 +177,34 @@ def _insert_into(table: Table, *groups: Mapping[str, Any]) -> str:
 
 
 def _insert_in_postgres(
-    connection: Connection, table: Table, rows: Rows, ending: str = ""
+    connection: Connection, table: Table, rows: Rows, common: Values, ending: str = ""
 ) -> CursorResult[Any]:
     shared, varying = _split(rows)
+    shared.update(common)
     source, parameters = _as_query(table, shared, varying)
     sql = f"{_insert_into(table, shared, varying)} {source} {ending}"
     return connection.exec_driver_sql(sql, parameters)
 
 
-def _insert_in_sqlite(connection: Connection, table: Table, rows: Rows, ending: str = "") -> int:
+def _insert_in_sqlite(
+    connection: Connection, table: Table, rows: Rows, common: Values, ending: str = ""
+) -> int:
     """Returns how many went in."""
     whole = len(rows) - len(rows) % SQLITE_CHUNK
-    count = _insert_chunks(connection, table, rows[:whole], ending) if whole else 0
+    count = _insert_chunks(connection, table, rows[:whole], common, ending) if whole else 0
     if rest := rows[whole:]:
-        slots = ", ".join("?" * len(rest[0]))
-        sql = f"{_insert_into(table, rest[0])} VALUES ({slots}) {ending}"
-        parameters = [tuple(map(row.__getitem__, rest[0])) for row in rest]
+        slots = ", ".join("?" * (len(common) + len(rest[0])))
+        sql = f"{_insert_into(table, common, rest[0])} VALUES ({slots}) {ending}"
+        parameters = [(*common.values(), *map(row.__getitem__, rest[0])) for row in rest]
         count += connection.exec_driver_sql(sql, parameters).rowcount
     return count
 
 
-def _insert_chunks(connection: Connection, table: Table, rows: Rows, ending: str) -> int:
+def _insert_chunks(
+    connection: Connection, table: Table, rows: Rows, common: Values, ending: str
+) -> int:
     shared, varying = _split(rows)
+    shared.update(common)
     own = ", ".join("?" * len(varying))
     selected = ", ".join([*"?" * len(shared), "*"])
     values = ", ".join([f"({own})"] * SQLITE_CHUNK)

@@ -13,6 +13,8 @@ from rota_planning.tables import receipts, tasks
 from rota_planning.tasks import store as task_store
 from rota_planning.tasks.task import ROUTINES, Task, slot_of
 
+_FILED = {"status": "todo", "scheduled_by": ROUTINES, "created_via": "schedule"}
+
 
 def file_tasks(connection: Connection, filings: Sequence[Filing], now: int) -> list[Refusal]:
     by_run = {filing.run_id: filing for filing in filings}
@@ -24,8 +26,8 @@ def file_tasks(connection: Connection, filings: Sequence[Filing], now: int) -> l
     skipped = {refusal.run_id for refusal in refusals}
     wanted = [filing for filing in fresh if filing.run_id not in skipped] if skipped else fresh
     refusals += _take_bound(connection, [filing for filing in wanted if filing.bound], now)
-    rows = [_task_row(filing, goal_workspaces, now) for filing in wanted if not filing.bound]
-    insert_rows(connection, tasks, rows)
+    rows = [_task_row(filing, goal_workspaces) for filing in wanted if not filing.bound]
+    insert_rows(connection, tasks, rows, _FILED | {"created_at": now, "updated_at": now})
 
     update_rows(connection, receipts, [_refused(refusal) for refusal in refusals], key="run_id")
     return refusals + _earlier_refusals(connection, by_run.keys() - first_time)
@@ -33,19 +35,17 @@ def file_tasks(connection: Connection, filings: Sequence[Filing], now: int) -> l
 
 def _open_receipts(connection: Connection, by_run: dict[str, Filing], now: int) -> set[str]:
     """The runs of which nothing had been heard."""
-    step = Step.FILED.value
     rows = [
         {
             "run_id": run_id,
             "schedule_id": filing.schedule_id,
             "workspace_id": filing.workspace_id,
-            "step": step,
             "succeeded_at": now if filing.completes_run else None,
-            "created_at": now,
         }
         for run_id, filing in sorted(by_run.items())
     ]
-    return insert_new_rows(connection, receipts, rows, key="run_id")
+    filed = {"step": Step.FILED.value, "created_at": now}
+    return insert_new_rows(connection, receipts, rows, filed, key="run_id")
 
 
 def _refuse_while_open(connection: Connection, filings: Sequence[Filing]) -> list[Refusal]:
@@ -93,7 +93,7 @@ def _why_not_taken(filing: Filing, task: Task | None) -> str | None:
     return None
 
 
-def _task_row(filing: Filing, goal_workspaces: dict[str, str], now: int) -> dict[str, Any]:
+def _task_row(filing: Filing, goal_workspaces: dict[str, str]) -> dict[str, Any]:
     workspace_id, goal_id = filing.workspace_id, filing.goal_id
     day = filing.scheduled_on or None
     return {
@@ -102,19 +102,14 @@ def _task_row(filing: Filing, goal_workspaces: dict[str, str], now: int) -> dict
         "project_id": filing.project_id or None,
         "title": filing.title,
         "description": filing.description or None,
-        "status": "todo",
         "priority": filing.priority,
         "goal_id": goal_id if goal_workspaces.get(goal_id) == workspace_id else None,
         "assignee_worker_id": filing.assignee_worker_id or None,
         "team_id": filing.team_id or None,
         "scheduled_on": day,
         "slot": slot_of(day),
-        "scheduled_by": ROUTINES,
         "filed_by": filing.schedule_id,
         "run_id": filing.run_id,
-        "created_via": "schedule",
-        "created_at": now,
-        "updated_at": now,
     }
 
 

@@ -42,8 +42,8 @@ def lock(connection: Connection, workspaces: Mapping[str, str], now: int) -> dic
     found = {receipt.run_id: receipt for receipt in _lock_existing(connection, workspaces)}
     if missing := sorted(workspaces.keys() - found.keys()):
         blank = {"step": Step.NONE.value, "created_at": now}
-        rows = [{"run_id": run, "workspace_id": workspaces[run], **blank} for run in missing]
-        insert_new_rows(connection, receipts, rows, key="run_id")
+        rows = [{"run_id": run, "workspace_id": workspaces[run]} for run in missing]
+        insert_new_rows(connection, receipts, rows, blank, key="run_id")
         found |= {receipt.run_id: receipt for receipt in _lock_existing(connection, missing)}
     return found
 

@@ -5,11 +5,11 @@ import uuid
 from rota.api.inbox.v1.intake_service_pb2 import Posting
 from rota.ids import new_id
 from rota_schedules.ledger.rules import public_id
-from rota_schedules.ledger.tables import RoutineRow, RunRow
+from rota_schedules.ledger.tables import Fireable, RunRow
 from rota_schedules.ledger.template import title_of
 
 
-def _alert(routine: RoutineRow, news: str, body: str, run: RunRow | None = None) -> Posting:
+def _alert(routine: Fireable, news: str, body: str, run: RunRow | None = None) -> Posting:
     name = routine.label or title_of(routine.template, None)
     return Posting(
         id=new_id(),
@@ -23,20 +23,20 @@ def _alert(routine: RoutineRow, news: str, body: str, run: RunRow | None = None)
     )
 
 
-def halted(routine: RoutineRow, cause: str, run: RunRow | None = None) -> Posting:
+def halted(routine: Fireable, cause: str, run: RunRow | None = None) -> Posting:
     advice = "It will not fire again until you mend the cause and resume it."
     return _alert(routine, "has halted", f"{cause}\n\n{advice}", run)
 
 
-def failing(routine: RoutineRow, cause: str, run: RunRow) -> Posting:
+def failing(routine: Fireable, cause: str, run: RunRow) -> Posting:
     return _alert(routine, "failed", cause, run)
 
 
-def interrupted(routine: RoutineRow, cause: str, run: RunRow) -> Posting:
+def interrupted(routine: Fireable, cause: str, run: RunRow) -> Posting:
     return _alert(routine, "was interrupted", cause, run)
 
 
-def over_budget(routine: RoutineRow) -> Posting:
+def over_budget(routine: Fireable) -> Posting:
     body = (
         f"Its runs reported {routine.cost_cents:,} cents on {routine.cost_day}. "
         f"It is skipped until the next day in {routine.time_zone}."

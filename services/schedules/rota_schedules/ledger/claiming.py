@@ -17,7 +17,7 @@ from rota_schedules.ledger.passes import outages_since
 from rota_schedules.ledger.policy import Policy, policy_of
 from rota_schedules.ledger.routine_rows import cadence_of
 from rota_schedules.ledger.skips import Skip, record_skips
-from rota_schedules.ledger.tables import RUNNING, RoutineRow, outbox, routines, runs
+from rota_schedules.ledger.tables import RUNNING, Fireable, outbox, routines, runs
 
 log = structlog.get_logger()
 
@@ -55,7 +55,7 @@ def claim_due(
 class _Batch:
     """Gathers the plans of locked routines into sets of rows."""
 
-    def __init__(self, connection: Connection, due: Sequence[RoutineRow], now: int) -> None:
+    def __init__(self, connection: Connection, due: Sequence[Fireable], now: int) -> None:
         self._now = now
         self._in_flight = _runs_in_flight(connection, [routine.id for routine in due])
         earliest = min(routine.due_at or now for routine in due)
@@ -65,7 +65,7 @@ class _Batch:
         self.skips: list[Skip] = []
         self.starts: list[Start] = []
 
-    def add(self, routine: RoutineRow) -> None:
+    def add(self, routine: Fireable) -> None:
         policy = policy_of(routine.policy)
         jitter = policy.jitter_of(routine.id)
         plan, recurring = self._decide(routine, policy, jitter)
@@ -84,7 +84,7 @@ class _Batch:
             }
         )
 
-    def _decide(self, routine: RoutineRow, policy: Policy, jitter: int) -> tuple[Plan, bool]:
+    def _decide(self, routine: Fireable, policy: Policy, jitter: int) -> tuple[Plan, bool]:
         """Its plan, and whether it recurs. Routines in the same situation share one answer."""
         assert routine.due_at is not None, "the constraint due_has_a_timer"
         facts = (
@@ -102,7 +102,7 @@ class _Batch:
             self._decided[key] = plan, cadence.recurring
         return self._decided[key]
 
-    def _has_spent(self, routine: RoutineRow, budget: int | None) -> bool:
+    def _has_spent(self, routine: Fireable, budget: int | None) -> bool:
         if budget is None or routine.cost_cents < budget:
             return False
         return routine.cost_day == day_of(self._now, inputs.zone(routine.time_zone)).isoformat()

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection, case, func, select, tuple_
 
 from rota.storage.columns import all_as, replaced
-from rota.storage.sets import among
-from rota_schedules.ledger.tables import RoutineRow, routines
+from rota.storage.sets import among, walk_indexes
+from rota_schedules.ledger.tables import Fireable, routines
 
 # In characters. A longer template is read only once the batch is known to have room for it.
 SHORT_TEMPLATE = 4_000
@@ -19,32 +19,31 @@ Place = tuple[int, str]
 _PLACE = (routines.c.fire_at, routines.c.workspace_id)
 _LENGTH = func.length(routines.c.template)
 _ROUTINES = select(
-    *(column for column in routines.c if column is not routines.c.template),
+    *(routines.c[name] for name in Fireable.model_fields if name != "template"),
     case((_LENGTH <= SHORT_TEMPLATE, routines.c.template), else_="").label("template"),
 )
 
 
 class DueRows(NamedTuple):
-    routines: Sequence[RoutineRow]
+    routines: Sequence[Fireable]
     # The place of the last one, when more may be due.
     full_at: Place | None
 
 
 def lock_due(connection: Connection, after: Place | None, limit: int, now: int) -> DueRows:
+    walk_indexes(connection)
     query = _ROUTINES.where(routines.c.fire_at <= now)
     if after:
         query = query.where(tuple_(*_PLACE) > after)
     query = query.order_by(*_PLACE).limit(limit).with_for_update(skip_locked=True)
-    locked = all_as(RoutineRow, connection.execute(query))
+    locked = all_as(Fireable, connection.execute(query))
     due = _with_long_templates(connection, locked)
     if len(locked) < limit and len(due) == len(locked):
         return DueRows(due, None)
     return DueRows(due, (due[-1].fire_at or now, due[-1].workspace_id))
 
 
-def _with_long_templates(
-    connection: Connection, locked: Sequence[RoutineRow]
-) -> Sequence[RoutineRow]:
+def _with_long_templates(connection: Connection, locked: Sequence[Fireable]) -> Sequence[Fireable]:
     """As many of the first as there is room for. The others stay due."""
     unread = [routine.id for routine in locked if not routine.template]
     if not unread:

@@ -32,8 +32,7 @@ class Neighbours:
             intake.Membership: self._set_memberships,
         }
 
-    async def file_tasks(self, filings: Sequence[work.Filing]) -> Sequence[work.Refusal]:
-        request = work.FileTasksRequest(filings=filings)
+    async def file_tasks(self, request: work.FileTasksRequest) -> Sequence[work.Refusal]:
         return (await self.planning.call(self._work.FileTasks, request)).refusals
 
     async def post_messages(self, postings: Sequence[intake.Posting]) -> None:

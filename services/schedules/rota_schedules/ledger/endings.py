@@ -26,7 +26,15 @@ from rota_schedules.ledger.routine_rows import (
 )
 from rota_schedules.ledger.rules import public_id
 from rota_schedules.ledger.skips import skip_before_stopping
-from rota_schedules.ledger.tables import RUNNING, RoutineRow, RunRow, outbox, routines, runs
+from rota_schedules.ledger.tables import (
+    RUNNING,
+    Fireable,
+    RoutineRow,
+    RunRow,
+    outbox,
+    routines,
+    runs,
+)
 
 log = structlog.get_logger()
 
@@ -182,7 +190,7 @@ def _alert_or_halt(
 
 
 def halt(
-    connection: Connection, routine: RoutineRow, cause: str, now: int, run: RunRow | None = None
+    connection: Connection, routine: Fireable, cause: str, now: int, run: RunRow | None = None
 ) -> Posting:
     """Disarm a locked routine, and return the alert for the caller's outbox."""
     change_routine(connection, routine.id, state="error", last_error=cause, **DISARMED)

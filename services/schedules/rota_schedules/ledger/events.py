@@ -23,8 +23,8 @@ def record(
     detail: str | None = None,
 ) -> None:
     event = {"at": now, "kind": kind, "actor": actor, "detail": detail}
-    rows = [{"id": new_id(), "schedule_id": routine_id, **event} for routine_id in routine_ids]
-    insert_rows(connection, events, rows)
+    rows = [{"id": new_id(), "schedule_id": routine_id} for routine_id in routine_ids]
+    insert_rows(connection, events, rows, event)
 
 
 def newest(

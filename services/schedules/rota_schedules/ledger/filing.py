@@ -10,7 +10,7 @@ from typing import cast
 from sqlalchemy import Connection, Update, delete, or_, select, update
 
 from rota.api.planning.v1.run_work_service_pb2 import Refusal
-from rota.storage.sets import among, is_postgres
+from rota.storage.sets import among, is_postgres, walk_indexes
 from rota_schedules.ledger import readiness
 from rota_schedules.ledger.due import Stretch
 from rota_schedules.ledger.endings import RUNS, Ending, end_attempts, lock_runs, team_success
@@ -27,6 +27,7 @@ def lease_unfiled(
     connection: Connection, target: str, lease: Lease, limit: int, now: int
 ) -> list[Fire]:
     """Runs that nobody is filing: manual ones, those put off, and those of a dead worker."""
+    walk_indexes(connection)
     query = select(*_FIRE_COLUMNS).where(FILING, runs.c.target == target, runs.c.wake_at <= now)
     query = query.order_by(runs.c.wake_at).limit(limit).with_for_update(skip_locked=True)
     fires = [cast(Fire, row._asdict()) for row in connection.execute(query)]
@@ -66,9 +67,10 @@ def _lock_routines_of(connection: Connection, fires: Sequence[Fire]) -> set[str]
     if not is_postgres(connection):
         # The whole file is locked already.
         return set(connection.execute(select(routines.c.id).where(listed, blemished)).scalars())
-    query = select(routines.c.id, blemished).where(listed).order_by(routines.c.id)
-    rows = connection.execute(query.with_for_update()).all()
-    return {routine_id for routine_id, flagged in rows if flagged}
+    query = select(routines.c.id, blemished.label("blemished")).where(listed)
+    # Materialized, or the filter would come first and leave the others unlocked.
+    locked = query.order_by(routines.c.id).with_for_update().cte().prefix_with("MATERIALIZED")
+    return set(connection.execute(select(locked.c.id).where(locked.c.blemished)).scalars())
 
 
 def _update_of_mine(connection: Connection, lease: Lease, fires: Sequence[Fire]) -> Update:

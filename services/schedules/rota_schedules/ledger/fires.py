@@ -1,6 +1,7 @@
 """Starting runs. The row is written first, so that whoever files it uses the same ids."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, TypedDict
 
 from sqlalchemy import Connection, select
@@ -10,12 +11,12 @@ from rota.storage.sets import among, insert_new_rows
 from rota_schedules.ledger.endings import Ending, end_attempts, lock_runs
 from rota_schedules.ledger.policy import policy_of
 from rota_schedules.ledger.recipients import Recipient, Recipients
-from rota_schedules.ledger.tables import RoutineRow, routines, runs
+from rota_schedules.ledger.tables import Fireable, routines, runs
 from rota_schedules.ledger.template import title_of
 
 
 class Fire(TypedDict):
-    """A new row of `runs`, which is also all that filing it needs."""
+    """The columns in which new runs differ, which is also all that filing one needs."""
 
     id: str
     schedule_id: str
@@ -23,9 +24,6 @@ class Fire(TypedDict):
     due_at: int
     manual_key: str
     trigger: str
-    status: str
-    phase: str
-    fired_at: int
     target: str
     agent_id: str | None
     team_id: str | None
@@ -37,13 +35,11 @@ class Fire(TypedDict):
     task_id: str | None
     bound: bool
     unless_open_task_id: str | None
-    attempt: int
-    wake_at: int
-    lease_token: str | None
 
 
-class Start(NamedTuple):
-    routine: RoutineRow
+@dataclass(slots=True)
+class Start:
+    routine: Fireable
     due_at: int
     trigger: str
 
@@ -63,18 +59,19 @@ class Started(NamedTuple):
 
 def start_runs(connection: Connection, starts: Sequence[Start], lease: Lease, now: int) -> Started:
     """The caller holds the routines' locks. A due time that has a run already gets no other."""
-    targets = [(start.routine.agent_id, start.routine.team_id) for start in starts]
-    recipients = Recipients(connection, set(targets))
+    targets = {(start.routine.agent_id, start.routine.team_id) for start in starts}
+    recipients = Recipients(connection, targets)
     last_tasks = _tasks_to_wait_for(connection, starts)
     fires, obstacles = [], {}
-    for start, target in zip(starts, targets, strict=True):
-        recipient = recipients.of(*target)
-        fire = _fire(start, recipient, lease, now)
-        fire["unless_open_task_id"] = last_tasks.get(fire["schedule_id"])
+    for start in starts:
+        recipient = recipients.of(start.routine.agent_id, start.routine.team_id)
+        fire = _fire(start, recipient, last_tasks.get(start.routine.id))
         fires.append(fire)
-        if obstacle := recipient.obstacle(fire["target"]):
-            obstacles[fire["id"]] = obstacle
-    new = insert_new_rows(connection, runs, fires)
+        if recipient.obstacle:
+            obstacles[fire["id"]] = recipient.obstacle
+    filing = {"status": "running", "phase": "filing", "fired_at": now, "attempt": 1}
+    leased = {"wake_at": lease.until, "lease_token": lease.token}
+    new = insert_new_rows(connection, runs, fires, filing | leased)
     failed_ids = [run_id for run_id in obstacles if run_id in new]
     if failed_ids:
         locked = lock_runs(connection, failed_ids)
@@ -86,7 +83,7 @@ def start_runs(connection: Connection, starts: Sequence[Start], lease: Lease, no
     return Started(to_file, failed_ids)
 
 
-def _fire(start: Start, recipient: Recipient, lease: Lease, now: int) -> Fire:
+def _fire(start: Start, recipient: Recipient, last_task: str | None) -> Fire:
     routine, run_id = start.routine, new_id()
     for_agent, bound_task = routine.agent_id is not None, routine.team_task_id
     return {
@@ -96,9 +93,6 @@ def _fire(start: Start, recipient: Recipient, lease: Lease, now: int) -> Fire:
         "due_at": start.due_at,
         "manual_key": run_id if start.trigger == "manual" else "",
         "trigger": start.trigger,
-        "status": "running",
-        "phase": "filing",
-        "fired_at": now,
         "target": "agent" if for_agent else "team",
         "agent_id": recipient.agent_id,
         "team_id": recipient.team_id,
@@ -109,10 +103,7 @@ def _fire(start: Start, recipient: Recipient, lease: Lease, now: int) -> Fire:
         "time_zone": routine.time_zone,
         "task_id": (bound_task or new_id()) if for_agent else None,
         "bound": bound_task is not None,
-        "unless_open_task_id": None,
-        "attempt": 1,
-        "wake_at": lease.until,
-        "lease_token": lease.token,
+        "unless_open_task_id": last_task,
     }
 
 

@@ -1,15 +1,17 @@
 """Whom a routine's fire goes to: its agent, or its team's lead."""
 
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Select, select
 
 from rota.storage.sets import among
 from rota_schedules.ledger.tables import agents, teams
 
 
-class Recipient(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Recipient:
     workspace_id: str
     # The name of the agent or team that the routine targets.
     name: str
@@ -18,9 +20,7 @@ class Recipient(NamedTuple):
     # None for a team with no lead.
     agent_id: str | None
     delivery: str | None
-
-    def obstacle(self, target: str) -> str | None:
-        return obstacle(target, self.name, self.archived, has_agent=self.agent_id is not None)
+    obstacle: str | None
 
 
 def obstacle(target: str, name: str, archived: bool, *, has_agent: bool) -> str | None:
@@ -45,6 +45,14 @@ _TEAMS = select(
 ).outerjoin_from(teams, agents, agents.c.id == teams.c.lead_agent_id)
 
 
+def _read(
+    connection: Connection, query: Select[*tuple[Any, ...]], target: str
+) -> Iterator[Recipient]:
+    for workspace_id, name, archived, team_id, agent_id, delivery in connection.execute(query):
+        cause = obstacle(target, name, archived, has_agent=agent_id is not None)
+        yield Recipient(workspace_id, name, archived, team_id, agent_id, delivery, cause)
+
+
 class Recipients:
     def __init__(
         self, connection: Connection, targets: Collection[tuple[str | None, str | None]]
@@ -55,11 +63,11 @@ class Recipients:
         self._agents: dict[str | None, Recipient] = {}
         self._teams: dict[str | None, Recipient] = {}
         if agent_ids:
-            rows = connection.execute(_AGENTS.where(among(connection, agents.c.id, agent_ids)))
-            self._agents = {found.agent_id: found for found in map(Recipient._make, rows)}
+            query = _AGENTS.where(among(connection, agents.c.id, agent_ids))
+            self._agents = {found.agent_id: found for found in _read(connection, query, "agent")}
         if team_ids:
-            rows = connection.execute(_TEAMS.where(among(connection, teams.c.id, team_ids)))
-            self._teams = {found.team_id: found for found in map(Recipient._make, rows)}
+            query = _TEAMS.where(among(connection, teams.c.id, team_ids))
+            self._teams = {found.team_id: found for found in _read(connection, query, "team")}
 
     def find(self, agent_id: str | None, team_id: str | None) -> Recipient | None:
         return self._agents.get(agent_id) if agent_id else self._teams.get(team_id)

@@ -9,12 +9,12 @@ from rota.storage.columns import all_as
 from rota.storage.sets import among
 from rota_schedules.ledger import cadence
 from rota_schedules.ledger.policy import policy_of
-from rota_schedules.ledger.tables import RoutineRow, routines
+from rota_schedules.ledger.tables import Fireable, RoutineRow, routines
 
 DISARMED = {"due_at": None, "fire_at": None, "held": False}
 
 
-def cadence_of(routine: RoutineRow) -> cadence.Cadence:
+def cadence_of(routine: Fireable) -> cadence.Cadence:
     return cadence.parse(routine.cron_spec, routine.time_zone, routine.anchor_at)
 
 

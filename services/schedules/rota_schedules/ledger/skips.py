@@ -11,9 +11,9 @@ from rota.storage.sets import among, insert_new_rows, update_rows
 from rota_schedules.ledger import alerts
 from rota_schedules.ledger.due import MAX_SKIPS_COUNTED, Stretch, stretch
 from rota_schedules.ledger.routine_rows import cadence_of
-from rota_schedules.ledger.tables import RoutineRow, RunRow, outbox, routines, runs
+from rota_schedules.ledger.tables import Fireable, RoutineRow, RunRow, outbox, routines, runs
 
-Skip = tuple[RoutineRow, Stretch]
+Skip = tuple[Fireable, Stretch]
 
 
 def record_skips(connection: Connection, skips: Sequence[Skip], now: int) -> None:
@@ -61,14 +61,14 @@ def _latest_rows(connection: Connection, routine_ids: Sequence[str]) -> dict[str
     return {row.schedule_id: row for row in all_as(RunRow, rows)}
 
 
-def _continues(row: RunRow, routine: RoutineRow, skipped: Stretch) -> bool:
+def _continues(row: RunRow, routine: Fireable, skipped: Stretch) -> bool:
     if row.skip_reason != skipped.reason or row.last_due_at is None:
         return False
     same_cadence = row.fired_at >= routine.cadence_since
     return same_cadence and cadence_of(routine).next_after(row.last_due_at) == skipped.first
 
 
-def _new_row(routine: RoutineRow, skipped: Stretch, now: int) -> dict[str, Any]:
+def _new_row(routine: Fireable, skipped: Stretch, now: int) -> dict[str, Any]:
     return {
         "id": new_id(),
         "schedule_id": routine.id,

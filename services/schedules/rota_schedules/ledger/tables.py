@@ -54,17 +54,11 @@ class AgentRow(LedgerTable, table=True):
     runner_seen_at: int | None = big_column()
 
 
-class RoutineRow(LedgerTable, table=True):
-    __tablename__ = "routines"
-    __table_args__ = (
-        CheckConstraint("(agent_id IS NULL) <> (team_id IS NULL)", name="one_target"),
-        CheckConstraint("state = 'armed' OR due_at IS NULL", name="only_armed_is_due"),
-        CheckConstraint("held OR (due_at IS NULL) = (fire_at IS NULL)", name="due_has_a_timer"),
-    )
+class Fireable(SQLModel):
+    """The columns of a routine that a fire reads."""
 
     id: str = id_column(primary_key=True)
     workspace_id: str = id_column()
-    key: str | None = id_column()
     # No foreign keys: teams and agents are never deleted, and the check would lock their rows.
     agent_id: str | None = id_column()
     team_id: str | None = id_column()
@@ -78,25 +72,35 @@ class RoutineRow(LedgerTable, table=True):
     time_zone: str = text_column()
     anchor_at: int = big_column()
     cadence_since: int = big_column()
-    warning: str | None = text_column()
 
-    # `pending` (its task is being bound), `armed`, `paused` or `error`.
-    state: str = id_column()
     # The earliest due time that is not accounted for.
     due_at: int | None = big_column()
     # When firing must look at it: `due_at` plus its jitter, unless it is held.
     fire_at: int | None = big_column()
+    last_run_at: int | None = big_column()
+    # The cost reported on the day `cost_day`, in the routine's zone.
+    cost_day: str | None = text_column()
+    cost_cents: int = big_column()
+
+
+class RoutineRow(LedgerTable, Fireable, table=True):
+    __tablename__ = "routines"
+    __table_args__ = (
+        CheckConstraint("(agent_id IS NULL) <> (team_id IS NULL)", name="one_target"),
+        CheckConstraint("state = 'armed' OR due_at IS NULL", name="only_armed_is_due"),
+        CheckConstraint("held OR (due_at IS NULL) = (fire_at IS NULL)", name="due_has_a_timer"),
+    )
+
+    key: str | None = id_column()
+    warning: str | None = text_column()
+    # `pending` (its task is being bound), `armed`, `paused` or `error`.
+    state: str = id_column()
     # Its due time waits for the run in flight.
     held: bool
     # A one-shot that has had its fire.
     spent: bool
-
-    last_run_at: int | None = big_column()
     last_error: str | None = text_column()
     failures: int
-    # The cost reported on the day `cost_day`, in the routine's zone.
-    cost_day: str | None = text_column()
-    cost_cents: int = big_column()
     created_at: int = big_column()
 
 

@@ -63,9 +63,7 @@ def reachable_target(
 
 def check_target(recipient: Recipient, definition: Definition, team_id: str | None) -> None:
     if recipient.archived:
-        raise InvalidRoutineTarget(
-            recipient.obstacle("agent" if definition.agent_id else "team") or ""
-        )
+        raise InvalidRoutineTarget(recipient.obstacle or "")
     if team_id not in (None, recipient.team_id):
         raise InvalidRoutineTarget(f'"{recipient.name}" is not on that team.')
 
