@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.meter import Herd, daily_at
-from benchmarks.product import AGENTS, after_creating, arguments, running
+from benchmarks.product import AGENTS, Product, after_creating, arguments, running
 from tests.support.postgres import Postgres
 
 PEERS = {"postgresql": ("APScheduler", "DBOS"), "sqlite": ("APScheduler",)}
@@ -41,13 +41,17 @@ def distinct_specs(due: int, size: int) -> list[str]:
 
 
 def rota_herd(
-    database: str, server: Postgres, size: int, specs: Callable[[int, int], Sequence[str]]
+    database: str,
+    server: Postgres,
+    size: int,
+    specs: Callable[[int, int], Sequence[str]] = same_specs,
+    create: Callable[[Product, Sequence[str], Sequence[str]], object] = Product.create,
 ) -> Herd:
     with running(database, server) as product:
         agents = product.agents(AGENTS)
         started = time.time()
         due = after_creating(size)
-        product.create(agents, specs(due, size))
+        create(product, agents, specs(due, size))
         create_seconds = time.time() - started
         meter = product.await_herd(due)
         return meter.result(product.checked_finish_times(due, size), create_seconds)
@@ -107,7 +111,8 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, help="draw the result to this image")
     options = parser.parse_args()
     systems = {
-        "Rota": partial(rota_herd, specs=same_specs),
+        "Rota": rota_herd,
+        "Rota, made over gRPC": partial(rota_herd, create=Product.create_over_grpc),
         "Rota, all specs differ": partial(rota_herd, specs=distinct_specs),
     }
     rounds = defaultdict(list)

@@ -10,9 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from google.protobuf.json_format import ParseDict
+from google.protobuf.struct_pb2 import Value
 from sqlalchemy import text
 
 from benchmarks.meter import Meter, cpu_seconds
+from rota.api.schedules.v1.schedule_service_pb2 import BatchCreateSchedulesRequest
+from rota.api.schedules.v1.schedule_service_pb2_grpc import ScheduleServiceStub
 from rota.clock import system_clock, to_datetime
 from rota.settings import Settings
 from rota.storage.database import Database
@@ -23,6 +27,8 @@ from tests.support.stack import Stack
 DATABASES = ("postgresql", "sqlite")
 AGENTS = 100
 SLOWEST_CREATES = 2_000
+BATCH = 1_000
+TEMPLATE = {"description": "Check the support inbox and draft replies."}
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
@@ -53,18 +59,36 @@ class Product:
         return ids
 
     def create(self, agents: Sequence[str], specs: Sequence[str]) -> list[str]:
-        template = {"description": "Check the support inbox and draft replies."}
         creates = [
             routine(
-                agents[index % len(agents)], spec, label=f"Sweep {index}", taskTemplate=template
+                agents[index % len(agents)], spec, label=f"Sweep {index}", taskTemplate=TEMPLATE
             )
             for index, spec in enumerate(specs)
         ]
         ids = []
-        for start in range(0, len(creates), 1000):
-            batch = {"schedules": creates[start : start + 1000]}
+        for start in range(0, len(creates), BATCH):
+            batch = {"schedules": creates[start : start + BATCH]}
             reply = created(self.http.post("/api/schedules/batch", json=batch))
             ids += [schedule["id"] for schedule in reply["schedules"]]
+        return ids
+
+    def create_over_grpc(self, agents: Sequence[str], specs: Sequence[str]) -> list[str]:
+        """The same routines as `create`, through the same Envoy."""
+        schedules = ScheduleServiceStub(self.stack.channel)
+        template = ParseDict(TEMPLATE, Value())
+        ids = []
+        for start in range(0, len(specs), BATCH):
+            batch = BatchCreateSchedulesRequest()
+            for index, spec in enumerate(specs[start : start + BATCH], start):
+                batch.schedules.add(
+                    source="clawboo-routine",
+                    domain="team-task",
+                    agent_id=agents[index % len(agents)],
+                    cron_spec=spec,
+                    label=f"Sweep {index}",
+                    task_template=template,
+                )
+            ids += [schedule.id for schedule in schedules.BatchCreateSchedules(batch).schedules]
         return ids
 
     def await_herd(self, due: int) -> Meter:

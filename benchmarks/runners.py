@@ -6,6 +6,8 @@ import time
 import grpc
 import psutil
 import uvloop
+from grpc_health.v1.health_pb2 import HealthCheckRequest
+from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from benchmarks.meter import daily_at
 from benchmarks.product import Product, after_creating, arguments, once_at, running, spread
@@ -42,6 +44,19 @@ async def busy(product: Product, stub: RunServiceStub, runners: int, size: int) 
     print(f"  {runners} runners: {size / seconds:,.0f} runs claimed and completed a second")
 
 
+async def transport(channel: grpc.aio.Channel, runners: int, size: int) -> None:
+    """The ceiling for `busy`: its two calls a run, to a method that does nothing."""
+    health = HealthStub(channel)
+
+    async def work() -> None:
+        for _ in range(2 * size // runners):
+            await health.Check(HealthCheckRequest())
+
+    started = time.monotonic()
+    await asyncio.gather(*(work() for _ in range(runners)))
+    print(f"  transport alone: {size / (time.monotonic() - started):,.0f} pairs of calls a second")
+
+
 async def waiting(product: Product, stub: RunServiceStub, runners: int) -> None:
     agents = product.agents(runners, "waiting", delivery="pull")
     schedules = psutil.Process(product.stack.pids("schedules")[0])
@@ -69,6 +84,7 @@ async def measure(product: Product, size: int) -> None:
     address = f"127.0.0.1:{product.stack.port}"
     async with grpc.aio.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
         await busy(product, RunServiceStub(channel), 200, size)
+        await transport(channel, 200, size)
         await waiting(product, RunServiceStub(channel), 2_000)
 
 

@@ -21,7 +21,7 @@ from rota_schedules.ledger.effects import Neighbours
 from rota_schedules.ledger.rules import STATUSES
 from rota_schedules.ledger.tables import EventRow
 from rota_schedules.routines import calendar, explaining
-from rota_schedules.routines.creating import naming_index
+from rota_schedules.routines.creating import map_entries
 from rota_schedules.routines.definition import Draft
 from rota_schedules.runs import records as run_records
 from rota_schedules.sources.merged import Sources, check_create
@@ -87,18 +87,14 @@ class ScheduleServicer(ScheduleServiceServicer):
             raise InvalidBody(f"schedules has more than the limit of {inputs.MAX_BATCH:,} entries")
         if not request.schedules:
             raise InvalidBody("schedules must hold at least one routine")
-        drafts = await asyncio.to_thread(self._drafts, request.schedules)
+        drafts = await asyncio.to_thread(map_entries, self._draft, request.schedules, batch=True)
         return await self._routines.create_all(drafts, request.request_id, batch=True)
 
-    def _drafts(self, creates: Sequence[api.CreateScheduleRequest]) -> list[Draft]:
-        drafts = []
-        for index, create in enumerate(creates):
-            with naming_index(index, batch=True):
-                check_create(create)
-                if create.source != ROUTINES or create.team_task_id.strip():
-                    raise InvalidBody("a batch takes only routines, and none with a teamTaskId")
-                drafts.append(self._routines.draft(create))
-        return drafts
+    def _draft(self, create: api.CreateScheduleRequest) -> Draft:
+        check_create(create)
+        if create.source != ROUTINES or create.team_task_id.strip():
+            raise InvalidBody("a batch takes only routines, and none with a teamTaskId")
+        return self._routines.draft(create)
 
     async def UpdateSchedule(
         self, request: api.UpdateScheduleRequest, context: Context

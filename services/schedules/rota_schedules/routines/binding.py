@@ -109,7 +109,7 @@ class BoundCreate:
     def _answer(
         self, connection: Connection, routine_id: str, workspace_id: str, now: int
     ) -> Created:
-        reply = Created(schedules=records.read_these(connection, [routine_id]))
+        reply = records.read_created(connection, [routine_id])
         requests.once(connection, workspace_id, self._request_id, Created, now, lambda: reply)
         return reply
 

@@ -1,8 +1,8 @@
 """Creating unbound routines, one or a thousand, in the same few statements."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, select
 
@@ -28,15 +28,23 @@ Created = BatchCreateSchedulesResponse
 # The workspace of each goal that the drafts name and planning has.
 Goals = Mapping[str, str]
 
+Entry = TypeVar("Entry")
+Result = TypeVar("Result")
 
-@contextmanager
-def naming_index(index: int, batch: bool) -> Iterator[None]:
+
+def map_entries(
+    step: Callable[[Entry], Result], entries: Iterable[Entry], *, batch: bool
+) -> list[Result]:
+    """In a batch, an error names the index of its entry."""
+    results: list[Result] = []
     try:
-        yield
+        for entry in entries:
+            results.append(step(entry))
     except RotaError as error:
         if not batch:
             raise
-        raise type(error)(f"schedules[{index}]: {error}") from None
+        raise type(error)(f"schedules[{len(results)}]: {error}") from None
+    return results
 
 
 def recipient_of(recipients: Recipients, draft: Draft) -> Recipient:
@@ -110,20 +118,22 @@ def create_unbound(
         new = insert_new_rows(connection, routines, rows)
         events.record(connection, sorted(new), "created", caller.name, now)
         keyed = lock_keyed(connection, [row for row in rows if row["id"] not in new])
-        for index, row in enumerate(rows):
-            if row["id"] in new:
-                continue
-            with naming_index(index, batch):
-                routine = keyed.get((row["workspace_id"], row["key"]))
-                if routine is None:
-                    raise Unavailable("The routine with this key is being deleted; try again")
-                replace_keyed(connection, routine, drafts[index], caller, now)
-            row["id"] = routine.id
-        return Created(schedules=records.read_these(connection, [row["id"] for row in rows]))
 
-    with naming_index(0, batch):
-        workspace_id = recipient_of(recipients, drafts[0]).workspace_id
-    reply = requests.once(connection, workspace_id, request_id, Created, now, act)
+        def stored_id(index: int) -> str:
+            row = rows[index]
+            if row["id"] in new:
+                return str(row["id"])
+            routine = keyed.get((row["workspace_id"], row["key"]))
+            if routine is None:
+                raise Unavailable("The routine with this key is being deleted; try again")
+            replace_keyed(connection, routine, drafts[index], caller, now)
+            return routine.id
+
+        ids = map_entries(stored_id, range(len(rows)), batch=batch)
+        return records.read_created(connection, ids)
+
+    (first,) = map_entries(partial(recipient_of, recipients), drafts[:1], batch=batch)
+    reply = requests.once(connection, first.workspace_id, request_id, Created, now, act)
     # An earlier batch under this id may have reached into other workspaces.
     if request_id and not all(caller.may_see(one.workspace_id) for one in reply.schedules):
         raise AlreadyExists("requestId was used by a request that this key could not have made")
@@ -133,12 +143,14 @@ def create_unbound(
 def _new_rows(
     drafts: Sequence[Draft], recipients: Recipients, goals: Goals, now: int, batch: bool
 ) -> list[dict[str, Any]]:
-    rows, keys = [], set()
-    for index, draft in enumerate(drafts):
-        with naming_index(index, batch):
-            row = new_row(draft, recipient_of(recipients, draft), goals, now)
-            if draft.key and (row["workspace_id"], draft.key) in keys:
+    keys: set[tuple[str, str]] = set()
+
+    def row_of(draft: Draft) -> dict[str, Any]:
+        row = new_row(draft, recipient_of(recipients, draft), goals, now)
+        if draft.key:
+            if (row["workspace_id"], draft.key) in keys:
                 raise InvalidBody(f'key "{draft.key}" is in this batch twice')
-        keys.add((row["workspace_id"], draft.key))
-        rows.append(row)
-    return rows
+            keys.add((row["workspace_id"], draft.key))
+        return row
+
+    return map_entries(row_of, drafts, batch=batch)

@@ -1,12 +1,13 @@
 """Reading routines as the API's records. Names and status are resolved in the same query."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import orjson
 from sqlalchemy import ColumnElement, Connection, Row, Select, and_, bindparam, func, or_, select
 
 from rota.api.schedules.v1.schedule_pb2 import Policy, Schedule
+from rota.api.schedules.v1.schedule_service_pb2 import BatchCreateSchedulesResponse
 from rota.auth.caller import Caller
 from rota.errors import unknown_schedule
 from rota.storage.columns import unindexed
@@ -69,7 +70,13 @@ _HAS_STATUS: dict[str, ColumnElement[bool]] = {
 }
 
 
-def to_record(row: Row[*tuple[Any, ...]], *, with_template: bool = False) -> Schedule:
+def to_record(
+    row: Row[*tuple[Any, ...]],
+    build: Callable[..., Schedule] = Schedule,
+    *,
+    with_template: bool = False,
+) -> Schedule:
+    """A repeated field's `add` as `build` makes the record in place, which saves a copy."""
     # Unpacking is several times faster than reading each column by name.
     (
         routine_id, workspace_id, key, agent_id, team_task_id, label, template, policy,
@@ -81,7 +88,7 @@ def to_record(row: Row[*tuple[Any, ...]], *, with_template: bool = False) -> Sch
         name = agent_name if agent_id else team_name
         warning = f"{obstacle(target, name, archived, has_agent=False)} A fire would fail."
     keys = orjson.loads(template)
-    record = Schedule(
+    record = build(
         id=public_id(routine_id),
         source_schedule_id=routine_id,
         runtime=runtime,
@@ -126,12 +133,17 @@ def read_one(
     return to_record(row, with_template=with_template)
 
 
-def read_these(connection: Connection, ids: Sequence[str]) -> list[Schedule]:
+def read_created(connection: Connection, ids: Sequence[str]) -> BatchCreateSchedulesResponse:
     if len(ids) == 1:
-        return [to_record(connection.execute(_ONE, {"id": ids[0]}).one())]
-    rows = connection.execute(_RECORDS.where(among(connection, routines.c.id, ids)))
+        rows = connection.execute(_ONE, {"id": ids[0]})
+    else:
+        rows = connection.execute(_RECORDS.where(among(connection, routines.c.id, ids)))
     by_id = {row[0]: row for row in rows.all()}
-    return [to_record(by_id[routine_id]) for routine_id in ids]
+    reply = BatchCreateSchedulesResponse()
+    add = reply.schedules.add
+    for routine_id in ids:
+        to_record(by_id[routine_id], add)
+    return reply
 
 
 def _matching(connection: Connection, query: Query) -> Select[*tuple[Any, ...]]:
