@@ -1,7 +1,7 @@
 import asyncio
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import text, update
 
 from rota.api.schedules.v1.schedule_service_pb2 import CreateScheduleRequest
 from rota.auth.caller import Caller
@@ -146,6 +146,24 @@ async def test_another_workspace_has_its_turn_during_a_herd(board, monkeypatch):
         await board.duty("fire").run_once(board.clock())
     assert await board.outcomes(lone) == ["succeeded"]
     assert len(await board.runs()) == 11
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+async def test_a_batch_reads_only_its_own_part_of_a_new_herd(board):
+    creates = [ROUTINE | {"agentId": "ada", "cronSpec": "0 9 * * *"}] * 1000
+    for _ in range(2):
+        await board.call("BatchCreateSchedules", schedules=creates)
+    tally = text(
+        "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables"
+        " WHERE relname = 'routines'"
+    )
+
+    def rows_read(connection):
+        before = connection.scalar(tally)
+        due_rows.lock_due(connection, None, 1000, board.clock() + HOUR)
+        return connection.scalar(tally) - before
+
+    assert await board.database.write(rows_read) == 1000
 
 
 async def test_long_templates_make_a_batch_smaller_and_arrive_whole(board, monkeypatch):

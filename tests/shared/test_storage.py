@@ -60,6 +60,14 @@ async def test_a_set_of_rows_comes_back_as_sent(database):
     assert await database.read(stored, ["a", "b", "c"]) == rows
 
 
+@pytest.mark.parametrize("insert", [sets.insert_rows, sets.insert_new_rows])
+async def test_common_values_reach_every_row(database, insert):
+    names = [f"{number:03}" for number in range(sets.SQLITE_CHUNK + 1)]
+    rows = [{"id": name, "size": int(name)} for name in names]
+    await database.write(insert, things, rows, {"note": "all", "open": True})
+    assert await database.read(stored, names) == [thing(name, "all", int(name)) for name in names]
+
+
 async def test_only_new_rows_are_inserted_and_named(database):
     await database.write(sets.insert_rows, things, [thing("a", "first")])
     rows = [thing("a", "second"), thing("b"), thing("b")]
