@@ -1,7 +1,6 @@
 """A herd ten times as large, its effect on other callers, and a ledger of a million rows."""
 
 import math
-import statistics
 import threading
 import time
 
@@ -9,7 +8,7 @@ from sqlalchemy import Table, text
 
 from benchmarks.herd import median_of, rota_herd, same_specs
 from benchmarks.meter import percentile
-from benchmarks.product import AGENTS, Product, after_creating, arguments, running
+from benchmarks.product import AGENTS, Product, after_creating, arguments, running, spread
 from rota_schedules.ledger import tables
 from tests.support.operating import created, routine
 from tests.support.postgres import Postgres
@@ -28,7 +27,7 @@ def time_writes(product: Product, agent_id: str, due: int, over: threading.Event
 
 def large_herd(database: str, server: Postgres, size: int) -> None:
     # It lasts a second, so one round of it is mostly noise.
-    small = median_of([rota_herd(database, server, size // 10, same_specs) for _ in range(3)])
+    small = median_of([rota_herd(database, server, size // 10) for _ in range(3)])
     with running(database, server) as product:
         agents = product.agents(AGENTS)
         (other,) = product.agents(1, "other", workspaceId="other")
@@ -81,8 +80,8 @@ def full_ledger(database: str, server: Postgres, rows: int) -> None:
         product.lone_fire_ms(agent_id, 3)
 
         def measure() -> str:
-            lag = statistics.median(product.lone_fire_ms(agent_id, 41))
-            return f"lone fire {lag:.0f} ms, idle {product.idle_cpu_percent():.1f}% of a core"
+            lags = spread(product.lone_fire_ms(agent_id, 41))
+            return f"lone fire {lags}; idle {product.idle_cpu_percent():.1f}% of a core"
 
         print(f"  an empty ledger: {measure()}")
         later = {"due_at": "seed.due_at + n", "fire_at": "seed.due_at + n"}
