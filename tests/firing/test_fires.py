@@ -166,6 +166,23 @@ async def test_a_batch_reads_only_its_own_part_of_a_new_herd(board):
     assert await board.database.write(rows_read) == 1000
 
 
+@pytest.mark.parametrize("database_url", [None], ids=["sqlite"])
+async def test_looking_for_the_next_workspace_does_not_walk_the_herd(board):
+    creates = [ROUTINE | {"agentId": "ada", "cronSpec": "0 9 * * *"}] * 1000
+    await board.call("BatchCreateSchedules", schedules=creates)
+    now, steps = board.clock() + HOUR, []
+
+    def look_past_first_batch(connection):
+        after = due_rows.lock_due(connection, None, 10, now).full_at
+        connection.connection.set_progress_handler(lambda: steps.append(1), 1)
+        found = due_rows.lock_due(connection, after, 10, now).routines
+        connection.connection.set_progress_handler(None, 1)
+        return found
+
+    assert await board.database.write(look_past_first_batch) == []
+    assert 0 < len(steps) < len(creates)
+
+
 async def test_long_templates_make_a_batch_smaller_and_arrive_whole(board, monkeypatch):
     monkeypatch.setattr(due_rows, "LONG_TEMPLATES_IN_BATCH", 3 * due_rows.SHORT_TEMPLATE)
     descriptions = [letter * 2 * due_rows.SHORT_TEMPLATE for letter in "abcdé"] + ["short"]

@@ -16,6 +16,9 @@ LONG_TEMPLATES_IN_BATCH = 8_000_000
 # A due instant and a workspace.
 Place = tuple[int, str]
 
+# No text holds a NUL.
+LOWEST_CHARACTER = "\x01"
+
 _PLACE = (routines.c.fire_at, routines.c.workspace_id)
 _LENGTH = func.length(routines.c.template)
 _ROUTINES = select(
@@ -34,7 +37,9 @@ def lock_due(connection: Connection, after: Place | None, limit: int, now: int) 
     walk_indexes(connection)
     query = _ROUTINES.where(routines.c.fire_at <= now)
     if after:
-        query = query.where(tuple_(*_PLACE) > after)
+        # The same as `> after`, for which SQLite would step through every row that equals it.
+        fire_at, workspace_id = after
+        query = query.where(tuple_(*_PLACE) >= (fire_at, workspace_id + LOWEST_CHARACTER))
     query = query.order_by(*_PLACE).limit(limit).with_for_update(skip_locked=True)
     locked = all_as(Fireable, connection.execute(query))
     due = _with_long_templates(connection, locked)
