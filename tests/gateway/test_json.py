@@ -77,6 +77,13 @@ def test_other_programs_cookies_do_no_harm(http):
     assert http.get("/api/teams", headers={"cookie": "a=" + "b" * 30_000}).status_code == 200
 
 
+# Apache HttpClient 5.4 offers TLS, and Java's own client h2c, without being asked to.
+@pytest.mark.parametrize("protocol", ["TLS/1.2", "h2c", "websocket"])
+def test_an_offer_to_upgrade_is_ignored(http, protocol):
+    offer = {"connection": "Upgrade", "upgrade": protocol}
+    assert http.get("/api/teams", headers=offer).status_code == 200
+
+
 def test_a_request_id_is_kept_or_made(http):
     for path in ("/api/teams", "/nowhere"):
         assert http.get(path, headers={"x-request-id": "r-1"}).headers["x-request-id"] == "r-1"

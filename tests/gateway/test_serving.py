@@ -39,6 +39,7 @@ def test_rendered_files_are_a_valid_configuration(tmp_path):
         ({"host": "0.0.0.0"}, "needs keys"),
         ({"cors_origins": "*"}, "ROTA_CORS_ORIGINS"),
         ({"inbox_address": "inbox"}, "ROTA_INBOX_ADDRESS"),
+        ({"tls_key_file": "tls.key"}, "ROTA_TLS_CERT_FILE"),
     ],
 )
 def test_a_bad_setting_stops_it_with_the_cause(tmp_path, settings, cause):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rota.settings import Settings
+from rota.settings import Settings, SettingsError
 from rota_gateway.envoy_config.clusters import clusters
 from rota_gateway.envoy_config.common import (
     MAX_OPEN_REQUESTS,
@@ -49,6 +49,8 @@ def _listener(settings: Settings, folder: Path) -> Config:
     chain: Config = {"filters": [_connection_manager(settings, folder)]}
     if settings.tls_cert_file:
         chain["transport_socket"] = _tls(settings)
+    elif settings.tls_key_file:
+        raise SettingsError("ROTA_TLS_KEY_FILE: it needs ROTA_TLS_CERT_FILE too")
     host = "127.0.0.1" if settings.host == "localhost" else settings.host
     address = socket_address(host, settings.port)
     address["socket_address"]["ipv4_compat"] = host == "::"
@@ -76,7 +78,12 @@ def _connection_manager(settings: Settings, folder: Path) -> Config:
         always_set_request_id_in_response=True,
         request_id_extension={"typed_config": request_ids},
         request_headers_timeout="30s",
-        http_protocol_options={"accept_http_10": True, "default_host_for_http_10": "localhost"},
+        http_protocol_options={
+            "accept_http_10": True,
+            "default_host_for_http_10": "localhost",
+            # Some clients offer an upgrade on every request, which Envoy would otherwise refuse.
+            "ignore_http_11_upgrade": [{"safe_regex": {"regex": ".*"}}],
+        },
         http2_protocol_options={
             "max_concurrent_streams": MAX_STREAMS_PER_CONNECTION,
             "initial_stream_window_size": REQUEST_BUFFER_BYTES,
