@@ -50,6 +50,11 @@ def test_the_mask_holds_the_keys_that_were_sent(lua, body, mask):
     assert lua.request("PATCH", "/v1/goals/g?updateMask=status", body).get("updateMask") == mask
 
 
+def test_both_spellings_of_a_key_may_agree(lua):
+    body = {"teamId": "t", "team_id": "t", "taskTemplate": {"a": 1}, "task_template": {"a": 1}}
+    assert lua.request("POST", "/api/schedules", body) == {"teamId": "t", "taskTemplate": {"a": 1}}
+
+
 def test_a_mask_can_be_rooted_inside_the_body(lua):
     patch = {"taskTemplate": {"title": None}, "policy": {"catchUp": "all"}, "teamId": None}
     assert lua.request("PATCH", "/api/schedules/s", {"patch": patch, "updateMask": "label"}) == {
@@ -103,6 +108,8 @@ def test_a_bad_parameter_is_named(lua, query, text):
         ("/api/schedules/batch", {"schedules": [{}, {"label": 1}]}, r"schedules\[1\].label must"),
         ("/api/schedules/batch", {"schedules": [None]}, "must be an object, not null"),
         ("/api/runs/a/cancel", {"id": "b"}, "id is given twice"),
+        ("/v1/tasks", {"dueOn": None, "due_on": "2027-01-04"}, "dueOn is given twice"),
+        ("/api/teams", {"requestId": "a", "request_id": "b"}, "requestId is given twice"),
         ("/v1/goals", {"metric": {"target": "NaN"}}, "metric.target must be a finite number"),
         ("/v1/goals", {"metric": {"readAt": "2026-02-29T00:00:00Z"}}, "must be an instant"),
         ("/v1/goals", {"target": {"categories": "art"}}, "target.categories must be a list"),

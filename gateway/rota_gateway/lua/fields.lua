@@ -119,10 +119,13 @@ end
 
 -- What an object holds for a field, under either spelling of its name.
 function fields.sent(field, object)
-  if object[field.name] ~= nil then
-    return object[field.name]
+  local value, other = object[field.name], object[field.proto_name]
+  if value == nil then
+    return other
+  elseif other ~= nil and other ~= value and json.encode(other) ~= json.encode(value) then
+    refusal.raise("%s is given twice, with different values", field.name)
   end
-  return object[field.proto_name]
+  return value
 end
 
 local function refuse_unknown_keys(message, object, prefix)
