@@ -17,7 +17,8 @@ def test_a_listed_origin_passes_the_preflight(http):
     reply = http.options("/v1/tasks/t", headers=LISTED | ASKING)
     assert reply.headers["access-control-allow-origin"] == LISTED["origin"]
     assert "PATCH" in reply.headers["access-control-allow-methods"]
-    assert "authorization" in reply.headers["access-control-allow-headers"]
+    allowed = reply.headers["access-control-allow-headers"].split(", ")
+    assert {"authorization", "traceparent", "tracestate"} <= set(allowed)
 
 
 @pytest.mark.parametrize(

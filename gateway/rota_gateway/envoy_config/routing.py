@@ -73,7 +73,9 @@ def _cors_policy(settings: Settings) -> Config:
         "filters.http.cors.v3.CorsPolicy",
         allow_origin_string_match=[{"exact": origin} for origin in cors_origins(settings)],
         allow_methods=", ".join(sorted({route.verb for route in routes()})),
-        allow_headers="authorization, content-type, last-event-id, traceparent, x-request-id",
+        allow_headers=(
+            "authorization, content-type, last-event-id, traceparent, tracestate, x-request-id"
+        ),
         expose_headers="retry-after, x-request-id, x-rota-cursor",
         max_age="600",
     )
