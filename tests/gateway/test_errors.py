@@ -1,5 +1,8 @@
 """One envelope, whoever refuses."""
 
+import socket
+from http.client import HTTPResponse
+
 import pytest
 
 from tests.gateway.harness import gateway, refusal
@@ -15,6 +18,17 @@ def test_bad_input_has_its_apis_status(http, path, bad_input):
     assert "UTF-8" in refusal(http.post(path, content=b'"\xe9"'), bad_input, "invalid_body")
     assert "limit" in refusal(http.get(f"{path}?limit=abc"), bad_input, "invalid_body")
     assert "required" in refusal(http.post(path), bad_input, "invalid_body")
+
+
+@pytest.mark.parametrize("query", ["workspaceId=Привет", "workspaceId=a b", "workspaceId=a#b"])
+def test_a_url_that_is_not_encoded_is_told_so(sqlite_stack, query):
+    # Over a bare socket, since httpx would encode what curl sends as it was typed.
+    with socket.create_connection(("127.0.0.1", sqlite_stack.port)) as connection:
+        connection.sendall(f"GET /api/teams?{query} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+        with HTTPResponse(connection) as reply:
+            reply.begin()
+            assert reply.status == 400
+            assert b"percent-encode" in reply.read()
 
 
 def test_a_wrong_type_names_its_field(http, routine):

@@ -12,8 +12,10 @@ errors.INTERNAL = "Internal error; the server's log has the cause"
 
 -- What it means when Envoy, or gRPC itself, answers with a status and no code of Rota's.
 local UNAVAILABLE = { "unavailable", "The service is not answering; try again" }
+local UNREADABLE =
+  "The request cannot be read. In a URL, percent-encode spaces, # and text that is not ASCII"
 local BY_STATUS = {
-  ["400"] = { "invalid_body", "The request cannot be read" },
+  ["400"] = { "invalid_body", UNREADABLE },
   ["404"] = { "not_found", "There is no such route" },
   ["408"] = { "unavailable", "The request timed out" },
   ["413"] = { "body_too_large", errors.TOO_LARGE },
