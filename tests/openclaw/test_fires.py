@@ -1,5 +1,7 @@
 """The Gateway fires its own jobs, and Rota shows what came of it."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 from rota.clock import SECOND, system_clock, to_datetime
 from tests.openclaw.api import SLOW_SECONDS, body_of, refusal
 from tests.openclaw.gateways.model import FAIL, HOLD, REPLY
@@ -59,3 +61,42 @@ def test_a_paused_job_does_not_run(api):
     assert refusal(reply) == (409, "illegal_schedule_transition")
     assert reply.json()["error"] == "Illegal schedule transition paused → queued"
     assert api.runs(job) == []
+
+
+def test_racing_repeats_of_a_run_all_get_its_answer(api, model, words):
+    job = api.create(label=f"{words} {HOLD}")
+
+    with ThreadPoolExecutor(8) as pool:
+        replies = list(pool.map(lambda _: api.try_run(job, requestId=words), range(8)))
+
+    assert {reply.status_code for reply in replies} == {202}
+    eventually(lambda: model.asked(words), SLOW_SECONDS)
+    model.release()
+    api.finished_run(job)
+    assert len(model.asked(words)) == 1
+
+
+def test_a_run_whose_reply_was_lost_is_not_repeated(api, model, network, words):
+    job = api.create(label=words)
+    with ThreadPoolExecutor(1) as pool, network.losing_replies():
+        first = pool.submit(api.try_run, job, requestId=words)
+        eventually(lambda: model.asked(words), SLOW_SECONDS)
+    api.wait_until_connected()
+    api.finished_run(job)
+    eventually(lambda: api.get(job)["status"] == "idle")
+
+    repeat = api.try_run(job, requestId=words)
+
+    assert "may have been made" in body_of(first.result(), 503)["error"]
+    assert body_of(repeat, 503) == first.result().json()
+    assert len(api.runs(job)) == 1
+
+
+def test_a_run_that_was_refused_can_be_asked_for_again(api, words):
+    job = api.update(api.create(), action="pause")
+    body_of(api.try_run(job, requestId=words), 409)
+    api.update(job, action="resume")
+
+    body_of(api.try_run(job, requestId=words), 202)
+
+    assert api.finished_run(job)["status"] == "succeeded"

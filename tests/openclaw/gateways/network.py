@@ -15,6 +15,7 @@ class Network:
         self._background = background
         self._gateway = gateway
         self._down = False
+        self._losing_replies = False
         self._flowing = asyncio.Event()
         self._flowing.set()
         self._writers = set()
@@ -50,6 +51,16 @@ class Network:
         finally:
             self._do(self._flowing.set)
 
+    @contextlib.contextmanager
+    def losing_replies(self):
+        """Calls arrive and nothing comes back. The connections end with it."""
+        self._losing_replies = True
+        try:
+            yield
+        finally:
+            self.drop_connections()
+            self._losing_replies = False
+
     def _do(self, action):
         async def in_loop():
             action()
@@ -80,4 +91,5 @@ class Network:
         with contextlib.closing(writer):
             while data := await reader.read(65536):
                 await self._flowing.wait()
-                writer.write(data)
+                if not (self._losing_replies and writer in self._writers):
+                    writer.write(data)

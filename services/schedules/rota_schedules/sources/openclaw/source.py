@@ -1,7 +1,8 @@
 """Each operation of a source, as calls to the Gateway."""
 
-from collections import deque
+import asyncio
 from collections.abc import Sequence
+from functools import partial
 
 from rota import inputs
 from rota.api.schedules.v1.run_pb2 import Run
@@ -9,7 +10,7 @@ from rota.api.schedules.v1.schedule_pb2 import Schedule, SourceHealth
 from rota.api.schedules.v1.schedule_service_pb2 import CreateScheduleRequest, SchedulePatch
 from rota.clock import Clock
 from rota.errors import InvalidBody, illegal_transition
-from rota.openclaw import Gateway, Json
+from rota.openclaw import Gateway, Json, Unanswered
 from rota.patches import Patch
 from rota.settings import Settings
 from rota_schedules.sources.openclaw import definitions
@@ -30,7 +31,7 @@ class OpenClawSource:
         self._writable = settings.openclaw_access == "write"
         self._mirror = Mirror(gateway, "external-write" if self._writable else "observe-only")
         # The Gateway takes no request id for a run, so only this process knows a repeat.
-        self._run_requests: deque[tuple[str, str]] = deque(maxlen=REMEMBERED_RUN_REQUESTS)
+        self._run_requests: dict[tuple[str, str], asyncio.Task[None]] = {}
 
     async def list(self, query: Query) -> Listing:
         reason = await self._mirror.refresh()
@@ -87,16 +88,16 @@ class OpenClawSource:
     async def run(self, own_id: str, request_id: str) -> None:
         self._allow("run")
         repeatable = inputs.optional_id("requestId", request_id)
-        if (own_id, repeatable) in self._run_requests:
-            return
-        reply = await self._call("cron.run", own_id, mode="if-enabled")
-        if reply.get("ran") is False:
-            reason = reply.get("reason", "")
-            if reason in _STATUS_WHEN_NOT_RUN:
-                raise illegal_transition(_STATUS_WHEN_NOT_RUN[reason], "queued")
-            raise InvalidBody(f"The OpenClaw Gateway did not run it: {reason}")
-        if repeatable:
-            self._run_requests.append((own_id, repeatable))
+        with public_errors(own_id):
+            if repeatable is None:
+                await self._run(own_id)
+                return
+            request = own_id, repeatable
+            if request not in self._run_requests:
+                self._run_requests[request] = asyncio.create_task(self._run(own_id))
+                self._run_requests[request].add_done_callback(partial(self._settle, request))
+            # A caller that hangs up is the one most likely to ask again.
+            await asyncio.shield(self._run_requests[request])
 
     async def runs(self, own_id: str, limit: int) -> Sequence[Run]:
         job = await self._call("cron.get", own_id)
@@ -110,6 +111,21 @@ class OpenClawSource:
     async def _call(self, method: str, job_id: str, **params: object) -> Json:
         with public_errors(job_id):
             return await self._gateway.call(method, {"id": job_id, **params})
+
+    async def _run(self, job_id: str) -> None:
+        reply = await self._gateway.call("cron.run", {"id": job_id, "mode": "if-enabled"})
+        if reply.get("ran") is False:
+            reason = reply.get("reason", "")
+            if reason in _STATUS_WHEN_NOT_RUN:
+                raise illegal_transition(_STATUS_WHEN_NOT_RUN[reason], "queued")
+            raise InvalidBody(f"The OpenClaw Gateway did not run it: {reason}")
+
+    def _settle(self, request: tuple[str, str], run: asyncio.Task[None]) -> None:
+        """Remember a request only if it ran the job, or may have."""
+        if run.cancelled() or not isinstance(run.exception(), Unanswered | None):
+            self._run_requests.pop(request, None)
+        elif len(self._run_requests) > REMEMBERED_RUN_REQUESTS:
+            del self._run_requests[next(iter(self._run_requests))]
 
     async def _update(self, job_id: str, changes: Json, spec: str = "") -> Schedule:
         with public_errors(job_id, spec):
