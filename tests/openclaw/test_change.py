@@ -45,6 +45,7 @@ def test_a_payload_is_merged_and_can_change_kind(api, operator):
         ({"label": "New", "payload": {"kind": "command", "argv": ["true"]}}, "invalid_body"),
         ({"label": "New", "policy": {"maxAttempts": 2}}, "invalid_body"),
         ({"label": "New", "agentId": None}, "invalid_body"),
+        ({"label": "New", "agentId": "Помощник"}, "invalid_body"),
     ],
 )
 def test_a_refused_patch_changes_nothing(api, patch, code):

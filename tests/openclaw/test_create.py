@@ -73,6 +73,7 @@ def test_a_system_event_goes_to_the_main_session(api, operator):
         ({"cronSpec": "0 0 30 2 *"}, "invalid_cron_spec", "never fire"),
         ({"cronSpec": "at:2020-01-01T00:00Z"}, "invalid_cron_spec", "in the past"),
         ({"agentId": "nobody"}, "invalid_body", "nobody"),
+        ({"agentId": "Помощник"}, "invalid_body", "agentId"),
         ({"payload": {"kind": "command", "argv": ["true"]}}, "invalid_body", "payload.kind"),
         ({"payload": {"kind": "script", "script": "1"}}, "invalid_body", "payload.kind"),
         ({"payload": {"argv": ["true"]}}, "invalid_body", "payload.message"),

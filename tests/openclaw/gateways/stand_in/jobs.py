@@ -96,6 +96,8 @@ class Jobs:
         return job
 
     def _store(self, job):
+        # The Gateway drops what an id cannot hold, and takes an empty one for the default agent.
+        job["agentId"] = re.sub(r"[^a-z0-9_-]+", "-", job["agentId"].lower()).strip("-") or "main"
         if job["agentId"] not in AGENTS:
             raise Refusal("UNAVAILABLE", f"Error: cron job agent is unavailable: {job['agentId']}")
         pair = job["sessionTarget"], job["payload"]["kind"]

@@ -1,5 +1,7 @@
 """What a create or a patch asks for, as the fields of a job."""
 
+import re
+
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.struct_pb2 import Value
 
@@ -17,6 +19,8 @@ ROUTINES_ONLY = ("team_id", "team_task_id", "task_template", "policy", "workspac
 # The Gateway has other kinds, which run programs on its host. No caller of Rota gets those.
 _PAYLOAD_KINDS = {"agentturn": "agentTurn", "systemevent": "systemEvent"}
 _WORDS_IN = {"agentTurn": "message", "systemEvent": "text"}
+# The Gateway drops other characters, and gives the job to its default agent if none are left.
+_AGENT_ID = re.compile(r"\w[\w-]{0,63}", re.ASCII)
 
 
 def refuse_routine_fields(values: CreateScheduleRequest | SchedulePatch) -> None:
@@ -71,8 +75,8 @@ def _label(value: str) -> str:
 
 def _agent_id(value: str) -> str:
     agent_id = inputs.optional_id("agentId", value)
-    if agent_id is None:
-        raise InvalidBody("agentId must name one of the Gateway's agents")
+    if agent_id is None or not _AGENT_ID.fullmatch(agent_id):
+        raise InvalidBody('agentId must be the id of one of the Gateway\'s agents, such as "main"')
     return agent_id
 
 
