@@ -1,6 +1,9 @@
+import asyncio
 import stat
 
 import pytest
+from structlog.testing import capture_logs
+from websockets.asyncio.server import serve
 
 from rota.openclaw import Disconnected, open_gateway
 from rota.settings import Settings
@@ -84,3 +87,24 @@ async def test_a_device_key_that_is_not_one_is_named_and_left_alone(from_afar, t
 
 async def test_a_url_with_no_scheme_shows_the_form():
     assert "ws://127.0.0.1:18789" in await reason_for(openclaw_url="127.0.0.1")
+
+
+async def test_a_failing_proxy_is_logged_once_and_without_its_headers():
+    tries = asyncio.Queue()
+
+    def bad_gateway(connection, _request):
+        tries.put_nowait(None)
+        response = connection.respond(502, "Bad Gateway")
+        response.headers["Set-Cookie"] = f"session=secret-{connection.id}"
+        return response
+
+    async with serve(None, "127.0.0.1", 0, process_request=bad_gateway) as proxy:
+        url = f"ws://127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
+        with capture_logs() as logs:
+            async with open_gateway(Settings(openclaw_url=url)):
+                for _ in range(3):
+                    await tries.get()
+
+    (cause,) = (line["cause"] for line in logs if line["event"] == "openclaw_unreachable")
+    assert "502" in cause
+    assert "secret" not in cause

@@ -57,7 +57,8 @@ async def _dial(url: str) -> ClientConnection:
     except InvalidStatus as error:
         status = error.response.status_code
         if status >= 500:
-            raise
+            # The error itself holds the response: its cookies, and a date that is never the same.
+            raise ConnectionError(f"ROTA_OPENCLAW_URL answered HTTP {status}") from None
         advice = f"ROTA_OPENCLAW_URL answered HTTP {status}; check it, and any proxy on the way"
         raise Rejected("gateway_refused", advice) from None
 
