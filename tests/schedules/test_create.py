@@ -103,6 +103,13 @@ def test_a_template_of_the_wrong_shape(api, ada):
         assert refusal(response) == (400, "invalid_body", "invalid task template")
 
 
+def test_a_template_number_that_would_lose_digits_is_refused(api, ada):
+    assert api.create(agentId=ada, taskTemplate={"ids": [2**53 - 1]}).status_code == 201
+    status, code, text = refusal(api.create(agentId=ada, taskTemplate={"ids": [2**53 + 1]}))
+    assert (status, code) == (400, "invalid_body")
+    assert "send it as a string" in text
+
+
 def test_the_team_must_be_the_agents(api, ada):
     response = api.create(agentId=ada, teamId=api.team())
     assert refusal(response) == (400, "invalid_routine_target", '"Ada" is not on that team.')

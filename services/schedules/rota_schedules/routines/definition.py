@@ -11,6 +11,7 @@ from rota.api.schedules.v1.schedule_pb2 import Policy
 from rota.api.schedules.v1.schedule_service_pb2 import CreateScheduleRequest, SchedulePatch
 from rota.errors import BoundRecurringSchedule, InvalidBody, InvalidRoutineTarget
 from rota.patches import Patch, json_name
+from rota.wire_json import MAX_EXACT_INTEGER
 from rota_schedules.ledger import cadence, policy, template
 
 TARGETS = ("agent", "team")
@@ -132,14 +133,22 @@ def _plain(value: Value) -> Any:
         case "list_value":
             return [_plain(item) for item in value.list_value.values]
         case "number_value":
-            whole = value.number_value.is_integer() and abs(value.number_value) <= 2**53
-            return int(value.number_value) if whole else value.number_value
+            return _number(value.number_value)
         case "string_value":
             return value.string_value
         case "bool_value":
             return value.bool_value
         case _:
             return None
+
+
+def _number(sent: float) -> int | float:
+    if abs(sent) > MAX_EXACT_INTEGER:
+        raise InvalidBody(
+            f"taskTemplate holds a number too large to keep every digit ({sent:.3g}); "
+            "send it as a string"
+        )
+    return int(sent) if sent.is_integer() else sent
 
 
 def _policy_keys(sent: Policy) -> dict[str, Any]:
