@@ -1,3 +1,5 @@
+import errno
+import os
 import sqlite3
 import threading
 import zipfile
@@ -97,17 +99,44 @@ def test_existing_data_is_replaced_only_by_force_and_is_kept(source, archive):
     assert counters(replaced) == [0, 0, 7]
 
 
-@pytest.mark.parametrize("damage", ["cut short", "a database missing", "not a database"])
+@pytest.mark.parametrize("damage", ["cut short", "a database missing", "not a database", "empty"])
 def test_a_damaged_backup_changes_nothing(source, archive, damage):
     if damage == "cut short":
         archive.write_bytes(archive.read_bytes()[:-40])
     else:
         with zipfile.ZipFile(archive, "w") as packed:
             for name in DATABASES[:2] if damage == "a database missing" else DATABASES:
-                packed.writestr(name, "text " * 100)
+                packed.writestr(name, "" if damage == "empty" else "text " * 100)
     with pytest.raises(BackupError, match="not a whole Rota backup"):
         restore(source, archive, force=True)
     assert counters(source.data_dir) == [0, 0, 0]
+
+
+def test_a_damaged_database_fails_the_backup_not_the_restore(source, tmp_path):
+    path = source.data_dir / "planning.db"
+    ((page_size,),) = execute(path, "PRAGMA page_size")
+    path.write_bytes(path.read_bytes()[:page_size] + b"x" * page_size)
+    line = refusal(rota("backup", tmp_path / "b.zip", "--data-dir", source.data_dir))
+    assert "planning.db is damaged" in line
+    assert not (tmp_path / "b.zip").exists()
+
+
+def test_a_restore_that_cannot_reach_the_disk_changes_nothing(source, archive, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        restore(source, archive, force=True)
+    assert counters(source.data_dir) == [0, 0, 0]
+
+
+def test_keys_are_restored_to_a_folder_that_is_not_there_yet(source, tmp_path):
+    create_key(source.keys_path, "ci", "admin")
+    back_up(source, tmp_path / "keys.zip")
+    elsewhere = Settings(data_dir=tmp_path / "new", keys_file=tmp_path / "etc" / "keys.json")
+    restore(elsewhere, tmp_path / "keys.zip", force=False)
+    assert [key.name for key in read_keys(elsewhere.keys_path)] == ["ci"]
 
 
 def test_keys_come_back_to_a_new_machine_but_a_revoked_one_stays_revoked(source, tmp_path):

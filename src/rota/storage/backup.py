@@ -44,6 +44,10 @@ def back_up(settings: Settings, archive: Path) -> None:
         with _snapshots(settings.data_dir) as snapshots:
             for name, snapshot in snapshots.items():
                 _copy(snapshot, scratch / name)
+        for name in DATABASES:
+            # Pages are copied unread, and the day of a restore is too late to find damage.
+            if damage := _damage(scratch / name):
+                raise BackupError(f"{settings.data_dir / name} is damaged: {damage}")
         draft = scratch / "backup.zip"
         draft.touch(mode=0o600)
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed:
@@ -102,8 +106,7 @@ def restore(settings: Settings, archive: Path, *, force: bool) -> Path | None:
         _unpack(archive, scratch)
         # Newer keys stay, so that a restore never brings back a revoked one.
         if (scratch / KEYS).exists() and not settings.keys_path.exists():
-            settings.keys_path.touch(mode=0o600)
-            shutil.copyfile(scratch / KEYS, settings.keys_path)
+            _restore_keys(scratch / KEYS, settings.keys_path.resolve())
         replaced = _set_aside(present, data_dir) if present else None
         for name in DATABASES:
             _move_durably(scratch / name, data_dir / name)
@@ -115,13 +118,35 @@ def _unpack(archive: Path, scratch: Path) -> None:
         with zipfile.ZipFile(archive) as packed:
             wanted = [*DATABASES, *{KEYS}.intersection(packed.namelist())]
             packed.extractall(scratch, wanted)
-        for name in DATABASES:
-            with closing(sqlite3.connect(scratch / name)) as database:
-                (verdict,) = database.execute("PRAGMA quick_check").fetchone()
-            if verdict != "ok":
-                raise BackupError(f"{name} in {archive} is damaged: {verdict}")
-    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, sqlite3.DatabaseError) as error:
+    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError) as error:
         raise BackupError(f"{archive} is not a whole Rota backup: {error}") from None
+    for name in DATABASES:
+        if damage := _damage(scratch / name):
+            raise BackupError(f"{archive} is not a whole Rota backup: {name}: {damage}")
+        # This is slow and can fail, so it comes before the old data is moved.
+        _sync(scratch / name)
+
+
+def _damage(path: Path) -> str | None:
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            (verdict,) = database.execute("PRAGMA quick_check(1)").fetchone()
+            (tables,) = database.execute("SELECT count(*) FROM sqlite_schema").fetchone()
+    except sqlite3.DatabaseError as error:
+        return str(error)
+    if verdict != "ok":
+        return " ".join(verdict.split())
+    # To SQLite an empty file is a sound database.
+    return None if tables else "it has no tables"
+
+
+def _restore_keys(source: Path, target: Path) -> None:
+    target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".keys-") as folder:
+        draft = Path(folder, KEYS)
+        draft.touch(mode=0o600)
+        shutil.copyfile(source, draft)
+        _move_durably(draft, target)
 
 
 def _set_aside(paths: list[Path], data_dir: Path) -> Path:
