@@ -76,10 +76,11 @@ def test_revoking_an_unknown_key_does_not_turn_keys_on(path):
     assert not path.exists()
 
 
-def test_a_damaged_file_is_not_overwritten(keys, path):
-    path.write_text('{"keys": [')
+@pytest.mark.parametrize("text", ['{"keys": [', '{"kind": "Secret"}', '{"keys": [], "note": 1}'])
+def test_a_damaged_or_unrelated_file_is_not_overwritten(keys, path, text):
+    path.write_text(text)
     assert "is not a keys file" in keys("create", "ci").output
-    assert path.read_text() == '{"keys": ['
+    assert path.read_text() == text
 
 
 def test_a_file_saved_with_a_byte_order_mark_is_read(path):

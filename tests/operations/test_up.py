@@ -1,8 +1,11 @@
 """A stack that has started: what it runs, what it restarts, and how it ends."""
 
 import signal
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+import httpx
 import psutil
 import pytest
 
@@ -111,3 +114,19 @@ def test_a_stack_that_started_with_keys_never_falls_open(tmp_path):
         stack.wait_ready()
         assert stack.http.get("/v1/messages").status_code == 401
         assert stack.http.get("/v1/messages", headers=bearer(secret)).status_code == 401
+
+
+def test_a_stack_whose_first_key_came_later_closes_again_when_the_file_is_lost(tmp_path):
+    def refused(path):
+        with suppress(httpx.TransportError):
+            return stack.http.get(path).status_code == 401
+
+    with Stack(tmp_path) as stack:
+        create_key(stack.data_dir / "keys.json", "operator", "admin")
+        # A restart shows that the supervisor has made a pass since then.
+        stack.kill("console")
+        stack.wait_ready()
+        (stack.data_dir / "keys.json").unlink()
+        for path in ("/api/schedules", "/v1/tasks", "/v1/messages"):
+            eventually(partial(refused, path), 60)
+        assert "keys.json is gone" in stack.log

@@ -42,6 +42,9 @@ class Key(BaseModel):
 
 
 class KeysFile(BaseModel):
+    # Or any JSON object would pass as a file with no keys, and an edit would overwrite it.
+    model_config = ConfigDict(extra="forbid")
+
     version: Literal[1] = 1
     keys: list[Key] = []
 

@@ -34,6 +34,7 @@ def launch(settings: Settings) -> NoReturn:
         programs=_programs(folder, settings.firing_workers),
         folder=folder,
         metrics_socket=f"{folder}/metrics.sock",
+        keys_path=str(settings.keys_path),
         host=host,
         port=settings.port,
         tls=settings.tls_cert_file is not None,

@@ -29,6 +29,7 @@ class Plan:
     # Holds the sockets, and is removed when the stack ends.
     folder: str
     metrics_socket: str
+    keys_path: str
     # Where this machine reaches the gateway.
     host: str
     port: int

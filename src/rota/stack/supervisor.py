@@ -1,5 +1,7 @@
 """Starts every process of a plan, restarts one that dies, and stops them in order."""
 
+import contextlib
+import os
 import signal
 import socket
 import time
@@ -20,6 +22,7 @@ class Supervisor:
         self._plan = plan
         self._children = [Child(program) for program in plan.programs]
         self._stop_requests = 0
+        self._had_keys = False
 
     def run(self) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -48,12 +51,27 @@ class Supervisor:
         ready = False
         while not self._stop_requests:
             watchdog.revive()
+            self._keep_keys_on()
             for child in self._children:
                 child.tend(watchdog.group, stack_was_ready=ready)
             if not ready and self._is_ready():
                 ready = True
                 print(self._plan.ready_line, flush=True)
             time.sleep(IDLE_POLL_SECONDS if ready else BUSY_POLL_SECONDS)
+
+    def _keep_keys_on(self) -> None:
+        """A process that has not read the keys file takes its loss for an open door."""
+        if os.environ.get("ROTA_AUTH") == "keys":
+            return
+        if os.access(self._plan.keys_path, os.F_OK):
+            self._had_keys = True
+        elif self._had_keys:
+            os.environ["ROTA_AUTH"] = "keys"
+            line = f"rota up: {self._plan.keys_path} is gone; restarting to refuse everyone\n"
+            with contextlib.suppress(OSError):
+                os.write(2, os.fsencode(line))
+            for child in self._children:
+                child.ask_to_stop()
 
     def _is_ready(self) -> bool:
         if not all(child.is_listening() for child in self._children):
