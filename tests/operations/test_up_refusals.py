@@ -45,6 +45,13 @@ def test_an_unusable_database_url_is_reported_without_its_password(up, password,
     assert "hunter2" not in line
 
 
+@pytest.mark.parametrize("command", ["up", "migrate"])
+def test_an_empty_database_url_does_not_mean_sqlite(command, tmp_path):
+    flags = ["--database-url", "", "--data-dir", tmp_path]
+    result = rota(command, *flags, env={"ROTA_PORT": free_port()})
+    assert "the database URL is empty" in refusal(result)
+
+
 def test_a_data_directory_that_cannot_be_made(up, tmp_path):
     (tmp_path / "data").write_text("a file")
     assert "cannot write to the data directory" in refusal(up())

@@ -45,6 +45,9 @@ def check_storage(settings: Settings) -> None:
     if settings.database_url:
         _check_postgres(settings.database_url.get_secret_value())
         return
+    if settings.database_url is not None:
+        # An unset shell variable must not quietly choose another store.
+        raise StartError("the database URL is empty; leave it out to use SQLite")
     try:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=settings.data_dir).close()
