@@ -2,6 +2,7 @@ import base64
 import json
 import os
 import subprocess
+import sys
 from importlib.metadata import version
 
 import pytest
@@ -10,6 +11,8 @@ import yaml
 from rota.settings import Settings
 from tests.support.kubernetes import api_server
 from tests.support.operating import created, tool
+from tests.support.pods import Cluster
+from tests.support.waiting import eventually
 
 PROCESSES = ["console", "firing", "gateway", "inbox", "planning", "schedules"]
 EVERY_OPTION = [
@@ -119,6 +122,36 @@ def test_every_process_asks_for_keys_and_is_given_only_real_settings(render):
         assert set(given) <= settings
     with pytest.raises(subprocess.CalledProcessError):
         render("env.ROTA_AUTH=none")
+
+
+def test_a_list_in_env_is_written_as_its_setting_reads_it(render):
+    objects = render("env.ROTA_WEBHOOK_HOSTS={a.example,b.example}", "env.ROTA_NOTIFY[0].url_env=U")
+    given = variables(objects, "inbox")
+    assert given["ROTA_WEBHOOK_HOSTS"] == "a.example,b.example"
+    assert json.loads(given["ROTA_NOTIFY"]) == [{"url_env": "U"}]
+
+
+def test_the_migration_connects_with_the_same_variables_as_the_services(render):
+    job = render("env.PGSSLMODE=verify-full")["Job", "rota-migration"]
+    for container in job["spec"]["template"]["spec"]["containers"]:
+        assert {"name": "PGSSLMODE", "value": "verify-full"} in container["env"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs all of 127.0.0.0/8")
+@pytest.mark.parametrize("workload", [("Job", "rota-migration"), ("Deployment", "rota-inbox")])
+def test_an_empty_database_secret_does_not_leave_the_data_in_a_pod(render, tmp_path, workload):
+    secrets = {"rota-database": {"url": ""}, "rota-keys": {}, "rota-token": {"token": "token"}}
+    with Cluster(tmp_path, secrets) as pods:
+        pod = pods.start(render()[workload])
+        eventually(lambda: "database-secret-has-no-url" in pod.log, 60)
+        with pytest.raises(AssertionError):
+            pod.wait_finished()
+
+
+def test_an_old_pod_stays_until_a_dns_cache_has_learnt_of_the_new_one(render):
+    objects = render()
+    for process in ("schedules", "planning", "inbox", "console"):
+        assert objects["Deployment", f"rota-{process}"]["spec"]["minReadySeconds"] > 30
 
 
 def test_credentials_go_only_where_they_are_needed(render):

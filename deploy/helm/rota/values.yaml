@@ -20,7 +20,7 @@ internalToken:
   # Or a Secret of your own, whose key `token` holds them with commas between.
   existingSecret: ""
 
-# ROTA_* and OTEL_* variables for every process, such as `ROTA_TIME_ZONE: Europe/Berlin`.
+# ROTA_*, OTEL_* and PG* variables for every process, such as `ROTA_TIME_ZONE: Europe/Berlin`.
 env: {}
 # Secrets and ConfigMaps to read variables from, such as ROTA_OPENCLAW_TOKEN.
 envFrom: []

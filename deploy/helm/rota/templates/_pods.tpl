@@ -29,8 +29,8 @@ securityContext:
 replicas: {{ (index .root.Values .process).replicas }}
 selector:
   matchLabels: {{- include "rota.selector" . | nindent 4 }}
-# Callers need a moment to find a new pod before an old one goes.
-minReadySeconds: 5
+# Callers must find a new pod before an old one goes, and cluster DNS may cache for 30 seconds.
+minReadySeconds: {{ ternary 5 35 (has .process (list "gateway" "firing")) }}
 strategy:
   rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
 template:
@@ -61,6 +61,8 @@ template:
     secretKeyRef:
       name: {{ (index .root.Values $owner).databaseSecret | default .root.Values.databaseSecret }}
       key: url
+# An empty URL means SQLite, whose files would go with the pod. This folder cannot be made.
+- {name: ROTA_DATA_DIR, value: /dev/null/database-secret-has-no-url}
 {{- end }}
 
 {{- define "rota.sharedEnv" -}}
@@ -69,7 +71,6 @@ template:
 {{- end -}}
 - {name: ROTA_AUTH, value: keys}
 - {name: ROTA_KEYS_FILE, value: /etc/rota/keys/keys.json}
-- {name: ROTA_DATA_DIR, value: /tmp/rota}
 - name: ROTA_METRICS_LISTEN
   value: {{ include "rota.listen" (list . (include "rota.metricsPort" .)) }}
 {{- range $process, $facts := include "rota.processes" . | fromYaml }}
@@ -81,7 +82,15 @@ template:
 {{- if .Values.configSecret }}
 - {name: ROTA_CONFIG, value: /etc/rota/config/rota.toml}
 {{- end }}
+{{- include "rota.givenEnv" . }}
+{{- end }}
+
+{{- define "rota.givenEnv" -}}
 {{- range $name, $value := .Values.env }}
+{{- /* A list of words has commas between them. A list of tables is JSON. */}}
+{{- if and (kindIs "slice" $value) (not (kindIs "map" (first $value))) }}
+{{- $value = join "," $value }}
+{{- end }}
 - name: {{ $name }}
   {{- /* Helm would print a large number as 1e+06. */}}
   value: {{ ternary $value (toJson $value) (kindIs "string" $value) | quote }}

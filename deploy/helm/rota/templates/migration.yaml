@@ -23,7 +23,7 @@ spec:
           envFrom: {{- toYaml $.Values.envFrom | nindent 12 }}
           env:
             {{- include "rota.databaseEnv" (dict "root" $ "process" $process) | nindent 12 }}
-            - {name: ROTA_DATA_DIR, value: /tmp/rota}
+            {{- include "rota.givenEnv" $ | nindent 12 }}
           resources: {{- toYaml $.Values.migration.resources | nindent 12 }}
           volumeMounts: {{- include "rota.sharedMounts" $ | nindent 12 }}
         {{- end }}
