@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from rota.api.schedules.v1.schedule_service_pb2 import GetScheduleRequest
 from rota.api.schedules.v1.schedule_service_pb2_grpc import ScheduleServiceStub
-from rota.wire_json import to_json
+from rota.wire_json import MAX_EXACT_INTEGER, to_json
 from tests.gateway.harness import refusal
 from tests.gateway.strategies import json_values, texts
 
@@ -26,13 +26,26 @@ def test_json_is_what_to_json_makes_of_the_grpc_reply(sqlite_stack, http, routin
     assert not [name for name in reply.headers if name.startswith(("grpc", "x-envoy"))]
 
 
+def loses_digits(value):
+    if isinstance(value, dict):
+        return loses_digits(list(value.values()))
+    if isinstance(value, list):
+        return any(loses_digits(item) for item in value)
+    return isinstance(value, int | float) and abs(value) > MAX_EXACT_INTEGER
+
+
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(json_values(texts.filter(lambda text: "\0" not in text)), st.booleans())
-def test_json_of_your_own_comes_back_as_sent(http, routine, value, escaped):
+def test_json_of_your_own_comes_back_as_sent_or_is_refused(http, routine, value, escaped):
     body = json.dumps(
         routine | {"key": "k", "taskTemplate": {"own": [value]}}, ensure_ascii=escaped
     )
-    schedule_id = http.post("/api/schedules", content=body).json()["schedule"]["id"]
+    created = http.post("/api/schedules", content=body)
+    if loses_digits(value):
+        assert created.status_code == 400
+        assert "send it as a string" in created.text
+        return
+    schedule_id = created.json()["schedule"]["id"]
     schedule = http.get(f"/api/schedules/{schedule_id}").json()["schedule"]
     assert schedule["taskTemplate"]["own"] == [value]
 
