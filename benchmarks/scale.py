@@ -7,7 +7,7 @@ import time
 from sqlalchemy import Table, text
 
 from benchmarks.herd import median_of, rota_herd, same_specs
-from benchmarks.meter import percentile
+from benchmarks.meter import Herd, percentile
 from benchmarks.product import AGENTS, Product, after_creating, arguments, running, spread
 from rota_schedules.ledger import tables
 from tests.support.operating import created, routine
@@ -28,6 +28,13 @@ def time_writes(product: Product, agent_id: str, due: int, over: threading.Event
 def large_herd(database: str, server: Postgres, size: int) -> None:
     # It lasts a second, so one round of it is mostly noise.
     small = median_of([rota_herd(database, server, size // 10) for _ in range(3)])
+
+    def duration(herd: Herd) -> str:
+        ratio = 10 * small.fires_per_second / herd.fires_per_second
+        return f"{size / herd.fires_per_second:.1f} s, {ratio:.1f}× a tenth of it"
+
+    alone = rota_herd(database, server, size)
+    print(f"  {size:,} due at once: {duration(alone)}")
     with running(database, server) as product:
         agents = product.agents(AGENTS)
         (other,) = product.agents(1, "other", workspaceId="other")
@@ -46,11 +53,9 @@ def large_herd(database: str, server: Postgres, size: int) -> None:
         ((lone,),) = product.select(
             "SELECT finished_at - due_at FROM runs WHERE workspace_id = 'other'"
         )
-    ratio = 10 * small.fires_per_second / large.fires_per_second
-    print(
-        f"  {size:,} due at once: {size / large.fires_per_second:.1f} s, {ratio:.1f}× a tenth of it"
-    )
-    print(f"  largest process at its peak: {large.largest_process_mb:.0f} MB")
+    print(f"  the same while serving creates: {duration(large)}")
+    peak = max(alone.largest_process_mb, large.largest_process_mb)
+    print(f"  largest process at its peak: {peak:.0f} MB")
     median, tail = percentile(writes, 50), percentile(writes, 99)
     print(f"  a create during it: p50 {median:.0f} ms, p99 {tail:.0f} ms")
     print(f"  another workspace's routine, due at the same instant: settled after {lone} ms")
