@@ -17,12 +17,13 @@ from sqlalchemy import text
 from benchmarks.meter import Meter, cpu_seconds
 from rota.api.schedules.v1.schedule_service_pb2 import BatchCreateSchedulesRequest
 from rota.api.schedules.v1.schedule_service_pb2_grpc import ScheduleServiceStub
-from rota.clock import MINUTE, system_clock, to_datetime
+from rota.clock import system_clock, to_datetime
 from rota.settings import Settings
 from rota.storage.database import Database
 from tests.support.operating import created, routine
 from tests.support.postgres import Postgres
 from tests.support.stack import Stack
+from tests.support.waiting import eventually
 
 DATABASES = ("postgresql", "sqlite")
 AGENTS = 100
@@ -126,10 +127,8 @@ class Product:
         window = f"agent_id = '{agent_id}' AND due_at >= {start} AND finished_at IS NOT NULL"
         query = f"SELECT finished_at - due_at FROM runs WHERE {window}"
         # A late fire belongs in the figures; only a missing one is an error.
-        while len(rows := self.select(query)) < count and system_clock() < dues[-1] + MINUTE:
-            time.sleep(0.1)
-        assert len(rows) == count
-        return [row[0] for row in rows]
+        eventually(lambda: len(self.select(query)) == count, seconds=59, every=0.1)
+        return [row[0] for row in self.select(query)]
 
     def idle_cpu_percent(self, seconds: float = 10) -> float:
         """Of one core, PostgreSQL included."""

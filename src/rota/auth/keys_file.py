@@ -120,18 +120,19 @@ def _editing(path: Path) -> Iterator[list[Key]]:
         fcntl.flock(folder, fcntl.LOCK_EX)
         keys = read_keys(path) if path.exists() else []
         yield keys
-        _replace(path, KeysFile(keys=keys).model_dump_json(indent=2) + "\n")
+        text = KeysFile(keys=keys).model_dump_json(indent=2) + "\n"
+        replace_keys_file(path, text.encode())
         os.fsync(folder)
     finally:
         os.close(folder)
 
 
-def _replace(path: Path, text: str) -> None:
+def replace_keys_file(path: Path, content: bytes) -> None:
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".keys-") as scratch:
         draft = Path(scratch, path.name)
         draft.touch(mode=0o600)
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(text)
+        with draft.open("wb") as file:
+            file.write(content)
             file.flush()
             os.fsync(file.fileno())
         if path.exists():

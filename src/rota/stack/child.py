@@ -18,6 +18,12 @@ LONGEST_DELAY_SECONDS = 5.0
 _ENDED_FROM_OUTSIDE = (0, -signal.SIGKILL, -signal.SIGTERM)
 
 
+def announce(restart: str) -> None:
+    # A full disk under the log must not stop the restart.
+    with contextlib.suppress(OSError):
+        os.write(2, os.fsencode(f"rota up: {restart}\n"))
+
+
 class Child:
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -39,9 +45,7 @@ class Child:
         failed = status not in _ENDED_FROM_OUTSIDE
         if failed and not stack_was_ready:
             raise StartError(f"{self.program.name} could not start ({how}); its reason is above")
-        # A full disk under the log must not stop the restart.
-        with contextlib.suppress(OSError):
-            os.write(2, f"rota up: {self.program.name} ended ({how}); restarting it\n".encode())
+        announce(f"{self.program.name} ended ({how}); restarting it")
         now = time.monotonic()
         if not failed or now - self._started_at >= STEADY_SECONDS:
             self._next_delay = 0.0

@@ -1,13 +1,12 @@
 """Starts every process of a plan, restarts one that dies, and stops them in order."""
 
-import contextlib
 import os
 import signal
 import socket
 import time
 from collections.abc import Sequence
 
-from rota.stack.child import Child
+from rota.stack.child import Child, announce
 from rota.stack.metrics import serve_merged
 from rota.stack.plan import Plan
 from rota.stack.watchdog import Watchdog
@@ -67,9 +66,7 @@ class Supervisor:
             self._had_keys = True
         elif self._had_keys:
             os.environ["ROTA_AUTH"] = "keys"
-            line = f"rota up: {self._plan.keys_path} is gone; restarting to refuse everyone\n"
-            with contextlib.suppress(OSError):
-                os.write(2, os.fsencode(line))
+            announce(f"{self._plan.keys_path} is gone; restarting to refuse everyone")
             for child in self._children:
                 child.ask_to_stop()
 

@@ -6,7 +6,6 @@ hold a run that says "filed" without its task.
 """
 
 import os
-import shutil
 import sqlite3
 import tempfile
 import zipfile
@@ -18,6 +17,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from rota.auth.keys_file import replace_keys_file
 from rota.settings import Settings
 from rota.stack.data_lock import lock_data_dir
 from rota.storage.engines import sqlite_engines
@@ -142,11 +142,8 @@ def _damage(path: Path) -> str | None:
 
 def _restore_keys(source: Path, target: Path) -> None:
     target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".keys-") as folder:
-        draft = Path(folder, KEYS)
-        draft.touch(mode=0o600)
-        shutil.copyfile(source, draft)
-        _move_durably(draft, target)
+    replace_keys_file(target, source.read_bytes())
+    _sync(target.parent)
 
 
 def _set_aside(paths: list[Path], data_dir: Path) -> Path:
