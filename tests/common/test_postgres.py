@@ -5,13 +5,14 @@ from contextlib import AsyncExitStack, closing
 
 import psycopg
 import pytest
-from sqlalchemy import text
+from sqlalchemy import select, text
 
 from rota.errors import Unavailable
 from rota_common.settings import Settings, SettingsError
 from rota_common.storage.database import Database
 from rota_common.storage.migrate import open_database
 from rota_common.storage.postgres import connection_options
+from rota_common.storage.prepared import PreparedRead
 from rota_stack.checks import check_storage
 from tests.support.outages import frozen, short_waits
 from tests.support.pgbouncer import pgbouncer
@@ -27,6 +28,7 @@ SETTINGS = """
     SELECT current_setting('jit'), current_setting('statement_timeout'),
            current_setting('idle_in_transaction_session_timeout')
 """
+OWN_KIND = PreparedRead("own_kind", select(text("min(kind) FROM requests")))
 
 
 def run(connection, statement, **values):
@@ -46,6 +48,7 @@ async def test_services_that_share_pgbouncers_sessions_keep_to_their_schemas(pos
             assert stored == [(database.name, number + 1)]
         assert await database.write(run, SETTINGS) == [("off", "30s", "10s")]
         assert await database.read(run, SETTINGS) == [("off", "30s", "10s")]
+        assert await database.read(OWN_KIND.one) == (database.name,)
 
     with pgbouncer(tmp_path, postgres, postgres.new_database()) as url:
         settings = Settings(database_url=url)
@@ -60,6 +63,7 @@ async def test_services_that_share_pgbouncers_sessions_keep_to_their_schemas(pos
             with psycopg.connect(url) as other:
                 # Nothing of Rota's is left in a session for the pooler's next client.
                 assert other.execute(SETTINGS).fetchone() == ("on", "0", "0")
+                assert other.execute("SELECT * FROM pg_prepared_statements").fetchall() == []
                 other.execute("LOCK TABLE inbox.requests")
                 with short_waits(), pytest.raises(Unavailable):
                     await databases[-1].read(run, "SELECT * FROM requests")

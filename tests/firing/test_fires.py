@@ -8,7 +8,9 @@ from rota.clock import HOUR, MINUTE, SECOND
 from rota.errors import AlreadyExists
 from rota_common.auth.caller import Caller
 from rota_firing import filer
-from rota_schedules.ledger.routines import due_rows
+from rota_schedules.ledger.agenda import read_agenda
+from rota_schedules.ledger.routines import claiming, due_rows
+from rota_schedules.ledger.runs.fires import Lease
 from rota_schedules.ledger.tables import metadata, routines
 from rota_schedules.routines.creating import create_unbound
 from rota_schedules.routines.definition import draft_of
@@ -164,6 +166,28 @@ async def test_a_batch_reads_only_its_own_part_of_a_new_herd(board):
         return connection.scalar(tally) - before
 
     assert await board.database.write(rows_read) == 1000
+
+
+def rows_in(node):
+    """That a node of a plan that ran, and those below it, went through."""
+    own = (node["Actual Rows"] + node.get("Rows Removed by Filter", 0)) * node["Actual Loops"]
+    return own + sum(map(rows_in, node.get("Plans", ())))
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+async def test_an_agenda_planned_on_empty_tables_does_not_read_them_once_full(board):
+    await board.database.write(lambda connection: connection.execute(text("ANALYZE")))
+    with board.database.engines.reader.connect() as session:
+        assert "due" not in read_agenda(session)
+        creates = [ROUTINE | {"agentId": "ada", "cronSpec": "0 9 * * *"}] * 1000
+        await board.call("BatchCreateSchedules", schedules=creates)
+        now = board.clock() + HOUR
+        await board.database.write(claiming.claim_due, Lease("mine", now + 5), None, 500, now)
+        agenda = read_agenda(session)
+        (explained,) = session.scalar(text("EXPLAIN (ANALYZE, FORMAT JSON) EXECUTE agenda"))
+        assert session.scalar(text("SHOW enable_seqscan")) == "on"
+    assert (agenda["due"], agenda["unfiled_agent"]) == (now, now + 5)
+    assert rows_in(explained["Plan"]) < 50
 
 
 @pytest.mark.parametrize("database_url", [None], ids=["sqlite"])

@@ -16,6 +16,7 @@ from sqlmodel import SQLModel
 
 from rota_common.ids import new_id
 from rota_common.storage.columns import big_column, id_column, table_of, text_column
+from rota_common.storage.prepared import least
 from rota_common.storage.sets import among, insert_rows
 
 _WATCHER = "outbox_entries"
@@ -26,7 +27,7 @@ class OutboxColumns(SQLModel):
 
     id: str = id_column(primary_key=True)
     kind: str = id_column()
-    # Base64, so that a set of rows can travel as JSON.
+    # Base64, so that a set of rows can travel as text.
     payload: str = text_column()
     send_at: int = big_column()
 
@@ -77,8 +78,7 @@ class Outbox:
 
     def next_send_at(self, kind: type[Message]) -> ScalarSelect[int]:
         table = self._table
-        earliest = select(func.min(table.c.send_at))
-        return earliest.where(table.c.kind == kind.DESCRIPTOR.full_name).scalar_subquery()
+        return least(table.c.send_at, table.c.kind == kind.DESCRIPTOR.full_name)
 
     def has_older(
         self, connection: Connection, kind: type[Message], than_id: str, send_by: int

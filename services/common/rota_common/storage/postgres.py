@@ -18,6 +18,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from rota_common.settings import SettingsError
 from rota_common.storage import deadlines
 from rota_common.storage.engines import Engines
+from rota_common.storage.prepared import OWN_SESSION
 
 # The parsers' own text may quote the password.
 INVALID_URL = (
@@ -130,11 +131,12 @@ def postgres_engines(url: str, schema: str, connections: int) -> Engines:
             autocommit=True, prepare_threshold=None, **adapters, **options
         )
 
-    def configure_reader(driver: psycopg.Connection[Any], _: Any) -> None:
+    def configure_reader(driver: psycopg.Connection[Any], record: Any) -> None:
         if _is_pooled(driver):
             driver.cursor_factory = PooledCursor
         else:
             driver.execute(_set_all(schema, local=False))
+            record.info[OWN_SESSION] = True
 
     def begin(connection: Connection) -> None:
         statement = f"BEGIN ISOLATION LEVEL READ COMMITTED; {for_transaction}"

@@ -5,6 +5,7 @@ import math
 from sqlalchemy import ColumnElement, Connection, ScalarSelect, case, exists, func, select
 
 from rota.clock import SECOND
+from rota_common.storage.prepared import PreparedRead, least
 from rota_common.storage.sets import is_postgres
 from rota_schedules.ledger.peers import KINDS
 from rota_schedules.ledger.routines.removal import BINDING_TIME
@@ -37,13 +38,9 @@ from rota_schedules.ledger.tables.erasure_tables import ERASING, erased_runs
 NUMBERING_WAITS_FOR_FIRES = SECOND
 
 
-def _earliest(column: ColumnElement[int], *conditions: ColumnElement[bool]) -> ScalarSelect[int]:
-    return select(func.min(column)).where(*conditions).scalar_subquery()
-
-
-def _once_served(column: ColumnElement[int], condition: ColumnElement[bool]) -> ScalarSelect[int]:
+def _once_served(column: ColumnElement[int], *conditions: ColumnElement[bool]) -> ScalarSelect[int]:
     """A runner's deadline counts only once Rota is known to have been there until then."""
-    return _earliest(column, condition, column <= LAST_MARK.scalar_subquery())
+    return least(column, *conditions, column <= LAST_MARK.scalar_subquery())
 
 
 def _at_once_if(condition: ColumnElement[bool]) -> ColumnElement[int]:
@@ -51,36 +48,36 @@ def _at_once_if(condition: ColumnElement[bool]) -> ColumnElement[int]:
 
 
 _TIMERS: dict[str, ColumnElement[int]] = {
-    "due": _earliest(routines.c.fire_at, routines.c.fire_at.is_not(None)),
-    "unfiled_agent": _earliest(runs.c.wake_at, FILING, runs.c.target == "agent"),
-    "unfiled_team": _earliest(runs.c.wake_at, FILING, runs.c.target == "team"),
-    "overdue": _earliest(runs.c.wake_at, TIMED),
+    "due": least(routines.c.fire_at),
+    "unfiled_agent": least(runs.c.wake_at, FILING, runs.c.target == "agent"),
+    "unfiled_team": least(runs.c.wake_at, FILING, runs.c.target == "team"),
+    "overdue": least(runs.c.wake_at, TIMED),
     "lease_ended": _once_served(runs.c.wake_at, WORKING),
-    "unclaimed": _once_served(agents.c.pickup_at, agents.c.pickup_at.is_not(None)),
-    "abandoned": _earliest(agents.c.ready_since, ABANDONING),
-    "pushable": _earliest(agents.c.ready_since, READY, PUSHED, ~agents.c.archived, UNDER_CAP),
-    "orphaned": _earliest(runs.c.pushed_until, runs.c.pushed_until.is_not(None)),
+    "unclaimed": _once_served(agents.c.pickup_at),
+    "abandoned": least(agents.c.ready_since, ABANDONING),
+    "pushable": least(agents.c.ready_since, READY, PUSHED, ~agents.c.archived, UNDER_CAP),
+    "orphaned": least(runs.c.pushed_until),
     "handoffs": _at_once_if(handoffs.c.id.is_not(None)),
-    "expired_questions": _earliest(questions.c.expires_at, OPEN),
-    "agent_review": _earliest(agents.c.review_at, agents.c.review_at.is_not(None)),
-    "workspace_review": _earliest(workspaces.c.review_at, workspaces.c.review_at.is_not(None)),
-    "held_alerts": _earliest(held_alerts.c.send_at),
-    "unnumbered_events": _earliest(event_sets.c.at, UNNUMBERED),
+    "expired_questions": least(questions.c.expires_at, OPEN),
+    "agent_review": least(agents.c.review_at),
+    "workspace_review": least(workspaces.c.review_at),
+    "held_alerts": least(held_alerts.c.send_at),
+    "unnumbered_events": least(event_sets.c.at, UNNUMBERED),
     "to_rearm": _at_once_if(last_pass.c.rearm_after.is_not(None)),
-    "pause_ended": _earliest(routines.c.paused_until, routines.c.paused_until.is_not(None)),
-    "stale_binding": _earliest(routines.c.created_at, PENDING) + BINDING_TIME,
+    "pause_ended": least(routines.c.paused_until),
+    "stale_binding": least(routines.c.created_at, PENDING) + BINDING_TIME,
     "erasing": _at_once_if(ERASING),
-    "erased_logs": _earliest(erased_runs.c.recheck_at),
+    "erased_logs": least(erased_runs.c.recheck_at),
     **{kind.DESCRIPTOR.name: outbox.next_send_at(kind) for kind in KINDS},
 }
-_AGENDA = select(*(timer.label(name) for name, timer in _TIMERS.items()))
+_AGENDA = PreparedRead("agenda", select(*(timer.label(name) for name, timer in _TIMERS.items())))
 
 
 def read_agenda(connection: Connection) -> dict[str, int]:
     """The timers that are set, by name."""
     if not is_postgres(connection):
         return _read(connection)
-    # Planning the query is most of an idle server's work, and only a commit changes its answer.
+    # Behind a pooler the query is planned each time, and only a commit changes its answer.
     snapshot = connection.exec_driver_sql("SELECT pg_current_snapshot()::text").scalar()
     read_at, agenda = connection.info.get("agenda", (None, {}))
     if read_at != snapshot:
@@ -90,7 +87,7 @@ def read_agenda(connection: Connection) -> dict[str, int]:
 
 
 def _read(connection: Connection) -> dict[str, int]:
-    row = connection.execute(_AGENDA).one()
+    row = _AGENDA.one(connection)
     agenda = {name: at for name, at in row._asdict().items() if at is not None}
     if agenda.get("due", math.inf) <= agenda.get("unnumbered_events", -math.inf):
         agenda["unnumbered_events"] += NUMBERING_WAITS_FOR_FIRES
