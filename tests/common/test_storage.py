@@ -11,6 +11,7 @@ from rota_common.storage import sets
 from rota_common.storage.columns import big_column, id_column, new_metadata, table_of, text_column
 from rota_common.storage.database import Database
 from rota_common.storage.outbox import Outbox, OutboxColumns
+from rota_common.storage.packing import SEPARATOR
 from rota_common.storage.relay import Relay
 from rota_common.storage.requests import KEPT_FOR, RequestColumns, Requests
 
@@ -58,6 +59,19 @@ async def test_a_set_of_rows_comes_back_as_sent(database):
     rows = [thing("a", '100%s \'; --\\ "日本語" 🎉', 2**60 + 1), thing("b")]
     await database.write(sets.insert_rows, things, rows)
     assert await database.read(stored, ["a", "b", "c"]) == rows
+
+
+@pytest.mark.parametrize(
+    "names",
+    [[""], ["", "a"], ["a", f"b{SEPARATOR}c"], [SEPARATOR], ["NULL", "null", '{"%s\\}', "日本 🎉"]],
+    ids=repr,
+)
+async def test_texts_keep_their_bounds_however_a_list_is_packed(database, names):
+    await database.write(sets.insert_rows, things, [thing("b"), thing("c")])
+    await database.write(sets.insert_rows, things, [thing(name, name) for name in names])
+    resized = [{"id": name, "size": 2**60} for name in names]
+    assert await database.write(sets.update_rows, things, resized) == len(names)
+    assert await database.read(stored, names) == [thing(one, one, 2**60) for one in sorted(names)]
 
 
 @pytest.mark.parametrize("insert", [sets.insert_rows, sets.insert_new_rows])

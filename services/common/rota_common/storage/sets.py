@@ -1,9 +1,9 @@
 """Statements over many rows at once.
 
-A column in which all rows agree travels as one value. On PostgreSQL each of the others is one JSON
-array, and on SQLite they are bound many rows to a statement: both are several times faster than a
-statement for each row. Rows are dicts with the same keys, holding only text, numbers, booleans and
-None. `common` holds further columns, with one value for all of its rows.
+A column in which all rows agree travels as one value. On PostgreSQL each of the others is one
+packed list, and on SQLite they are bound many rows to a statement: both are several times faster
+than a statement for each row. Rows are dicts with the same keys, holding only text, numbers,
+booleans and None. `common` holds further columns, with one value for all of its rows.
 """
 
 import contextlib
@@ -15,7 +15,6 @@ from operator import itemgetter
 from types import MappingProxyType
 from typing import Any
 
-import orjson
 from sqlalchemy import (
     ColumnElement,
     Connection,
@@ -29,11 +28,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import IntegrityError
-from sqlalchemy.ext.compiler import compiles
-from sqlalchemy.sql.compiler import SQLCompiler
-from sqlalchemy.sql.functions import FunctionElement
 
-from rota_common.storage.columns import unindexed
+from rota_common.storage.packing import Packed, pack_for_postgres, pack_for_sqlite
 
 Values = Mapping[str, Any]
 Rows = Sequence[Values]
@@ -56,26 +52,12 @@ def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.I
     return postgresql.insert(table) if is_postgres(connection) else sqlite.insert(table)
 
 
-class _Unpacked(FunctionElement[str]):
-    """The items of a JSON array. As a subquery of SQLAlchemy's own it is slow to build."""
-
-    inherit_cache = True
-
-
-@compiles(_Unpacked)
-def _unpack(element: _Unpacked, compiler: SQLCompiler, **options: Any) -> str:
-    packed = compiler.process(element.clauses, **options)
-    if compiler.dialect.name == "postgresql":
-        return f"ARRAY(SELECT json_array_elements_text({packed}::json))"
-    return f"(SELECT value FROM json_each({packed}))"
-
-
 def among(
     connection: Connection, column: ColumnElement[Any], values: Collection[str]
 ) -> ColumnElement[bool]:
     """`column IN values` as one parameter, so that the statement is compiled once."""
-    items = _Unpacked(literal(_json(list(values)), Text))
-    return column == any_(items) if is_postgres(connection) else column.bool_op("IN")(items)
+    packed = _pack(connection, list(values))
+    return column.bool_op(packed.form.operator)(packed.form(literal(packed.text, Text)))
 
 
 def among_selected(
@@ -158,10 +140,12 @@ def update_rows(
     shared.update(common)
     guard, allowed = _guard_sql(connection, table, only_if)
     if varying.keys() == {key} and isinstance(rows[0][key], str):
-        listed = table.update().where(among(connection, table.c[key], varying[key]))
-        if only_if:
-            listed = listed.where(unindexed(table.c[only_if[0]]).in_(allowed))
-        return connection.execute(listed.values(shared)).rowcount
+        # As text, since building the statement would take longer than running it for a few rows.
+        slot, packed = _slot(connection), _pack(connection, varying[key])
+        slots = ", ".join(f'"{name}" = {slot}' for name in shared)
+        listed = f'"{key}" {packed.form.operator} {packed.form.as_set.format(slot)}'
+        sql = f'UPDATE "{table.name}" SET {slots} WHERE {listed}{guard}'
+        return connection.exec_driver_sql(sql, (*shared.values(), packed.text, *allowed)).rowcount
     if is_postgres(connection):
         sent, parameters = _as_query(table, shared, varying)
         changed = (name for name in chain(shared, varying) if name != key)
@@ -179,19 +163,23 @@ def update_rows(
     return connection.exec_driver_sql(sql, each).rowcount
 
 
+def _pack(connection: Connection, values: list[Any]) -> Packed:
+    return pack_for_postgres(values) if is_postgres(connection) else pack_for_sqlite(values)
+
+
+def _slot(connection: Connection) -> str:
+    return "%s" if is_postgres(connection) else "?"
+
+
 def _guard_sql(
     connection: Connection, table: Table, guard: Guard | None
 ) -> tuple[str, Sequence[str]]:
     if guard is None:
         return "", ()
     column, allowed = guard
-    slots = ", ".join(["%s" if is_postgres(connection) else "?"] * len(allowed))
+    slots = ", ".join([_slot(connection)] * len(allowed))
     # As in `unindexed`: the rows must be found by their keys.
     return f""" AND "{table.name}"."{column}" || '' IN ({slots})""", allowed
-
-
-def _json(value: object) -> str:
-    return orjson.dumps(value).decode()
 
 
 def _split(rows: Rows, key: str | None = None) -> tuple[dict[str, Any], dict[str, list[Any]]]:
@@ -262,10 +250,11 @@ def _as_query(
     """A PostgreSQL SELECT that yields the rows, shared columns first, and its parameters."""
     selected = [f'%s::{_type_name(table, name)} AS "{name}"' for name in shared]
     selected += [f'"{name}"::{_type_name(table, name)} AS "{name}"' for name in varying]
-    unpacked = ", ".join(["json_array_elements_text(%s::json)"] * len(varying))
+    packed = [pack_for_postgres(values) for values in varying.values()]
+    unpacked = ", ".join(column.form.as_rows.format("%s") for column in packed)
     names = ", ".join(f'"{name}"' for name in varying)
     source = f"ROWS FROM ({unpacked}) AS arrays({names})"
-    parameters = (*shared.values(), *map(_json, varying.values()))
+    parameters = (*shared.values(), *(column.text for column in packed))
     return f"SELECT {', '.join(selected)} FROM {source}", parameters
 
 
