@@ -221,6 +221,9 @@ def _create_event_tables() -> None:
         sa.Column("last_position", sa.BigInteger()),
         sa.PrimaryKeyConstraint("id", name="event_sets_pk"),
     )
+    if _is_postgres():
+        # Compressing a large set would double the time that it takes to write.
+        op.execute("ALTER TABLE event_sets ALTER subjects SET STORAGE EXTERNAL")
     _index("event_sets_unnumbered", "event_sets", "id", "last_position IS NULL")
     numbered = "last_position IS NOT NULL"
     _index("event_sets_in_order", "event_sets", "last_position", numbered, unique=True)

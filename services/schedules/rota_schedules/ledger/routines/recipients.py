@@ -1,8 +1,7 @@
 """Whom a routine's fire goes to: its agent, or its team's lead."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, select
 
@@ -10,8 +9,7 @@ from rota_common.storage.sets import among
 from rota_schedules.ledger.tables import HOLD, Fireable, agents, teams, workspaces
 
 
-@dataclass(frozen=True, slots=True)
-class Recipient:
+class Recipient(NamedTuple):
     workspace_id: str
     # The name of the agent or team that the routine targets.
     name: str
@@ -65,13 +63,17 @@ _TEAMS = select(
 def _read(
     connection: Connection, query: Select[*tuple[Any, ...]], target: str
 ) -> Iterator[Recipient]:
-    for row in connection.execute(query).mappings().all():
+    found = connection.execute(query)
+    names = tuple(found.keys())
+    for values in found.all():
+        # The row's own mapping is several times slower to read.
+        row = dict(zip(names, values, strict=True))
         cause = obstacle(
             target, row["name"], row["archived"], has_agent=row["agent_id"] is not None
         )
         recipient = Recipient(**row, obstacle=cause)
         # A hold would skip its fires for good, and nobody would be told that it is gone.
-        yield replace(recipient, hold=None) if recipient.archived else recipient
+        yield recipient._replace(hold=None) if recipient.archived else recipient
 
 
 class Recipients:
