@@ -192,3 +192,6 @@ def running(
         finally:
             product.ledger.close()
             product.planning.close()
+    if url:
+        # Or vacuuming it would take CPU from the next measurement.
+        server.drop_database(url)

@@ -75,7 +75,7 @@ def migration(database: str, server: Postgres, rows: int) -> None:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--size", type=int, default=10_000)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=20)
     parser.add_argument("--rows", type=int, nargs="*", default=[100_000, 1_000_000])
     options = parser.parse_args()
     with Postgres(fsync=True) as server:
