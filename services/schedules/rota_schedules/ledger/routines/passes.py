@@ -1,6 +1,6 @@
 """The record of firing passes, which tells an outage from a backlog."""
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import Connection, bindparam, func, select, update
 
 from rota.clock import LONGEST_SKEW, SECOND
 from rota_common.storage.sets import insert_new_rows
@@ -12,6 +12,10 @@ from rota_schedules.ledger.tables import FIRING_PASS, last_pass, outages, routin
 
 # A worker records a pass this often, busy or idle. A gap of twice that is an outage.
 RECORD_EVERY = SECOND
+
+_GAPS = select(outages.c.started_at, outages.c.ended_at).where(
+    outages.c.kind == Kind.GAP, outages.c.ended_at >= bindparam("since")
+)
 
 
 def record_pass(
@@ -39,6 +43,5 @@ def record_pass(
 
 
 def outages_since(connection: Connection, instant: int) -> list[Outage]:
-    gaps = select(outages.c.started_at, outages.c.ended_at).where(outages.c.kind == Kind.GAP)
-    query = gaps.where(outages.c.ended_at >= instant)
-    return [Outage(row.started_at, row.ended_at) for row in connection.execute(query)]
+    found = connection.execute(_GAPS, {"since": instant})
+    return [Outage(row.started_at, row.ended_at) for row in found]

@@ -22,6 +22,7 @@ from rota_schedules.ledger.routines.rows import lock_routines, recount, release_
 from rota_schedules.ledger.routines.standing import Standings
 from rota_schedules.ledger.runs import attempts, lifecycle, next_attempts, queue, readiness, slots
 from rota_schedules.ledger.runs.documents import OUTPUTS
+from rota_schedules.ledger.runs.fires import Fire
 from rota_schedules.ledger.runs.lifecycle import Phase
 from rota_schedules.ledger.runs.metrics import RUNS
 from rota_schedules.ledger.runs.outcomes import Ending, Outcome
@@ -115,11 +116,11 @@ def _outcome_row(ending: Ending) -> dict[str, Any]:
     row: dict[str, Any] = {"id": run.id, "error": ending.error}
     if ending.unfiled and not run.bound:
         row["task_id"] = None
-    if run.phase != Phase.FILING and is_with_agent(held := cast(RunRow, run)):
+    if not isinstance(run, Fire) and is_with_agent(run):
         made = [{"category": one.category, "count": one.count} for one in ending.produced]
         row["summary"] = ending.summary
         row["produced"] = orjson.dumps(made).decode() if made else None
-        row["completed_token"] = held.lease_token if ending.reported else held.completed_token
+        row["completed_token"] = run.lease_token if ending.reported else run.completed_token
     return row
 
 

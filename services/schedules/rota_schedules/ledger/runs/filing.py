@@ -5,7 +5,7 @@ Each write is guarded by the worker's lease token, so a worker that lost its run
 
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import Connection, bindparam, func, select, update
 
 from rota.api.planning.v1.run_work_service_pb2 import Refusal
 from rota_common.storage.sets import among, is_postgres, walk_indexes
@@ -20,6 +20,14 @@ from rota_schedules.ledger.runs.outcomes import Ending, Outcome
 from rota_schedules.ledger.runs.rows import lock_runs, read_runs
 from rota_schedules.ledger.spending.stopping import stop_waiting_runs
 from rota_schedules.ledger.tables import FILING, routines, runs
+
+# A lease's runs of one target are one range of an index, which is quick to count.
+_COUNT_LEASED = select(func.count()).where(
+    FILING,
+    runs.c.target == bindparam("target"),
+    runs.c.wake_at == bindparam("until"),
+    runs.c.lease_token == bindparam("token"),
+)
 
 
 def lease_unfiled(
@@ -115,11 +123,10 @@ def _lost(connection: Connection, lease: Lease, fires: Sequence[Fire]) -> set[st
     """
     if one_offs := [fire.id for fire in fires if fire.schedule_id is None]:
         lock_runs(connection, one_offs)
-    mine = runs.c.lease_token == lease.token
-    # The lease's runs of one target are one range of an index, which is quick to count.
-    leased = (FILING, runs.c.target == fires[0].target, runs.c.wake_at == lease.until, mine)
-    if connection.execute(select(func.count()).where(*leased)).scalar_one() == len(fires):
+    leased = {"target": fires[0].target, "until": lease.until, "token": lease.token}
+    if connection.execute(_COUNT_LEASED, leased).scalar_one() == len(fires):
         return set()
     ids = {fire.id for fire in fires}
+    mine = runs.c.lease_token == lease.token
     kept = select(runs.c.id).where(among(connection, runs.c.id, ids), mine)
     return ids.difference(connection.execute(kept).scalars())
