@@ -160,6 +160,6 @@ async def test_a_goal_with_many_links_is_deleted_in_steps(planning, monkeypatch)
         await planning.add_goal(parent_goal_id=goal.id)
     with statements() as seen:
         await planning.delete_goal(goal.id)
-    assert sum(sql.startswith("UPDATE tasks") for sql in seen) == 3
+    assert sum(sql.startswith('UPDATE "tasks"') for sql in seen) == 3
     assert [task.goal_id for task in (await planning.tasks()).items] == [""] * 5
     assert [each.parent_goal_id for each in (await planning.goals()).items] == [""] * 3
