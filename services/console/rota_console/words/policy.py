@@ -25,7 +25,7 @@ LABELS = {
     "brief": "Hand over goals and tasks",
     "alert_after_failures": "Alert after failures in a row",
 }
-_CHOICES = {
+CHOICES = {
     "once": "Run once",
     "all": "Run every missed time",
     "skip": "Skip",
@@ -47,7 +47,7 @@ def policy_in_words(policy: Policy) -> list[tuple[str, str]]:
 
 def _value(name: str, value: str | int) -> str:
     if isinstance(value, str):
-        return value if name == "quiet_if" else _CHOICES.get(value, value)
+        return value if name == "quiet_if" else CHOICES.get(value, value)
     if name == "skip_while_task_open":
         return "Skip" if value else "Run anyway"
     if isinstance(value, bool):

@@ -7,7 +7,7 @@ from rota_console import units
 from rota_console.forms import Form
 from rota_console.times import exact_span
 from rota_console.words import money
-from rota_console.words.policy import LABELS
+from rota_console.words.policy import CHOICES, LABELS
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class Setting:
         return LABELS[_FIELDS[self.name].name]
 
 
+def _choices(*values: str) -> tuple[tuple[str, str], ...]:
+    return tuple((value, CHOICES[value]) for value in values)
+
+
 FOLDS = {
     "Approval and budgets": (
         Setting("runBudgetCents", "No limit", "In dollars."),
@@ -31,11 +35,7 @@ FOLDS = {
         Setting("approval", "No", choices=(("true", "Yes"),)),
     ),
     "Reports and alerts": (
-        Setting(
-            "report",
-            "Always",
-            choices=(("summary", "If there is a summary"), ("never", "Never")),
-        ),
+        Setting("report", CHOICES["always"], choices=_choices("summary", "never")),
         Setting("quietIf", "", "Such as NOTHING_NEW."),
         Setting("brief", "Yes", choices=(("false", "No"),)),
         Setting("alertAfterFailures", "1"),
@@ -45,11 +45,7 @@ FOLDS = {
         Setting("pickupTimeoutMs", "1 hour"),
         Setting("maxAttempts", "1"),
         Setting("retryDelayMs", "30 seconds", "It doubles each time."),
-        Setting(
-            "catchUp",
-            "Fire once",
-            choices=(("all", "Fire every missed time"), ("skip", "Skip what was missed")),
-        ),
+        Setting("catchUp", CHOICES["once"], choices=_choices("all", "skip")),
         Setting("graceMs", "1 minute", "When what was missed is skipped."),
         Setting(
             "haltAfterFailures",
@@ -58,12 +54,8 @@ FOLDS = {
         ),
     ),
     "When it is busy": (
-        Setting("overlap", "Skip", choices=(("queue", "Queue one"),)),
-        Setting(
-            "skipWhileTaskOpen",
-            "Fire",
-            choices=(("true", "Skip"),),
-        ),
+        Setting("overlap", CHOICES["skip"], choices=_choices("queue")),
+        Setting("skipWhileTaskOpen", "Run anyway", choices=(("true", "Skip"),)),
         Setting("maxConcurrent", "1"),
         Setting("maxQueued", "10000"),
         Setting("jitterMs", "None", "Spreads the load."),
