@@ -7,7 +7,7 @@ import pytest
 
 from rota.clock import MINUTE
 from rota_common import waiters
-from rota_schedules.ledger.runs import readiness
+from rota_schedules.ledger.runs import readiness, uptime, working
 
 
 @pytest.fixture
@@ -116,3 +116,18 @@ async def test_a_lease_begins_when_its_claim_has_the_lock(world, routine):
     with mock.patch.object(readiness, "lock_agents", slowly):
         (assignment,) = await claim(world, limit=1, leaseMs=5_000)
     assert int(assignment["leaseExpiresAt"]) == world.clock() + 5_000
+
+
+async def test_a_heartbeat_that_came_in_time_renews_from_when_it_has_the_lock(world, routine):
+    await world.submit(routine)
+    (assignment,) = await claim(world, limit=1, leaseMs=5_000)
+    lock_runs = working.lock_runs
+
+    def slowly(connection, run_ids):
+        world.clock.advance(6_000)
+        uptime.set_mark(connection, world.clock())
+        return lock_runs(connection, run_ids)
+
+    with mock.patch.object(working, "lock_runs", slowly):
+        reply = await world.call("HeartbeatRun", **lease(assignment, costCents=1))
+    assert int(reply["leaseExpiresAt"]) == world.clock() + 5_000

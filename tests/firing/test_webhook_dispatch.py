@@ -2,9 +2,11 @@
 
 import asyncio
 import itertools
+from unittest import mock
 
 import pytest
 from prometheus_client import REGISTRY
+from sqlalchemy import select
 from structlog.testing import capture_logs
 
 import rota_planning.runs.starting
@@ -16,6 +18,7 @@ from rota_firing.delivery import dispatcher, places
 from rota_firing.delivery.pusher import OwnShortage
 from rota_firing.delivery.webhook import WebhookPusher
 from rota_schedules.ledger.runs.pushing import PUSH_LEASE
+from rota_schedules.ledger.tables import runs as run_rows
 from tests.support.postgres import free_port
 from tests.support.receiver import Receiver
 from tests.support.world import World
@@ -340,3 +343,25 @@ async def test_a_start_that_planning_refuses_fails_alone(world, receiver, monkey
     assert await world.outcomes(refused) == ["failed"]
     assert await world.outcomes(sound) == ["succeeded"] * 2
     assert receiver.deliveries.qsize() == 2
+
+
+@one_database
+async def test_a_pushed_attempt_loses_no_time_to_a_wait_for_the_ledger(world, receiver):
+    await hooked(world, receiver.url)
+    await world.duty("file_tasks").run_once(world.clock())
+    write = world.database.write
+
+    async def slowly(*arguments):
+        world.clock.advance(3 * SECOND)
+        return await write(*arguments)
+
+    def held_for():
+        with world.database.engines.reader.connect() as connection:
+            return connection.scalar(select(run_rows.c.pushed_until)) - world.clock()
+
+    receiver.answering.clear()
+    with mock.patch.object(world.database, "write", slowly):
+        await world.duty("dispatch").run_once(world.clock())
+        assert held_for() == PUSH_LEASE
+        await world.worker.dispatcher.watch()
+        assert held_for() == PUSH_LEASE

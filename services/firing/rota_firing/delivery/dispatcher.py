@@ -77,7 +77,7 @@ class Dispatcher:
         shares = Shares(count_places(), self._held())
         if shares.free <= 0:
             return 0
-        handouts = await self._database.write(pushing.take, self._name, shares, BATCH, now)
+        handouts = await self._database.write(pushing.take, self._name, shares, BATCH, self._clock)
         # This worker's own lease on one may have run out while it was still pushing.
         new = [one for one in handouts if one.assignment.lease_token not in self._deliveries]
         unwanted = [handout for handout in new if self._is_unwanted(handout)]
@@ -109,7 +109,7 @@ class Dispatcher:
         attempts = _attempts(self._deliveries.values())
         if not attempts:
             return WATCH_SECONDS
-        await self._database.write(pushing.renew, self._name, attempts, self._clock())
+        await self._database.write(pushing.renew, self._name, attempts, self._clock)
         live = await self._database.read(pushing.live_tokens, attempts)
         for token in attempts.keys() - live:
             delivery = self._deliveries.get(token)

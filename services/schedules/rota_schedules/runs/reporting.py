@@ -81,7 +81,7 @@ class Reports:
 
     async def _beat_all(self, calls: Sequence[Sequence[Beat]]) -> list[list[Heard]]:
         beats, write = list(chain.from_iterable(calls)), self._relay.write_and_go_on
-        return _by_call(calls, await write(working.heartbeats, beats, self._clock()))
+        return _by_call(calls, await write(working.heartbeats, beats, self._clock(), self._clock))
 
     async def _complete_batches(
         self, calls: Sequence[Sequence[Completion]]

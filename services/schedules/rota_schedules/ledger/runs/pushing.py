@@ -14,7 +14,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, select, update
 
-from rota.clock import MINUTE, SECOND
+from rota.clock import MINUTE, SECOND, Clock
 from rota_common.storage.columns import all_as
 from rota_common.storage.sets import among, among_selected, update_rows
 from rota_schedules.ledger.routines.policy import policy_of
@@ -41,9 +41,11 @@ Attempts = Mapping[str, str]
 
 
 def take(
-    connection: Connection, worker: str, shares: Shares, limit: int, now: int
+    connection: Connection, worker: str, shares: Shares, limit: int, clock: Clock
 ) -> list[Handout]:
     """Up to `limit` attempts that have begun and have no worker, and as many new ones."""
+    # Read here, or the wait for the ledger would be taken from each lease and timeout.
+    now = clock()
     # A transaction may be run again.
     shares = copy.deepcopy(shares)
     handouts = _adopt_orphans(connection, worker, shares, limit, now)
@@ -128,8 +130,8 @@ def live_tokens(connection: Connection, attempts: Attempts) -> set[str]:
     return set(connection.execute(query).scalars())
 
 
-def renew(connection: Connection, worker: str, attempts: Attempts, now: int) -> None:
-    until = now + PUSH_LEASE
+def renew(connection: Connection, worker: str, attempts: Attempts, clock: Clock) -> None:
+    until = clock() + PUSH_LEASE
     ageing = runs.c.pushed_until <= until - RENEW_EVERY
     # One that is locked is being completed, or will be renewed the next time.
     own = _own(connection, worker, attempts) & ageing

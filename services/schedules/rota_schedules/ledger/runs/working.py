@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from rota.api.schedules.v1.run_service_pb2 import HeartbeatRunRequest, HeartbeatRunResponse
+from rota.clock import Clock
 from rota.errors import LeaseLost, RotaError
 from rota_common.auth.caller import Caller
 from rota_common.storage.columns import all_as, unindexed
@@ -30,18 +31,20 @@ class Beat(NamedTuple):
 
 
 def heartbeats(
-    connection: Connection, beats: Sequence[Beat], now: int
+    connection: Connection, beats: Sequence[Beat], arrived_at: int, clock: Clock
 ) -> list[HeartbeatRunResponse | RotaError]:
     """One answer for each, in order. Their costs have been checked."""
     ids = {beat.request.id for beat in beats}
     spends = any(money.reported(beat.request) is not None for beat in beats)
     locked = lock_runs(connection, ids) if spends else _lock_alone(connection, ids)
+    # A wait for the lock neither ends a lease nor is taken from the next one.
+    now = clock()
     refusals: dict[int, RotaError] = {}
     costs: dict[str, Cost] = {}
     for index, (request, caller) in enumerate(beats):
         try:
             run = visible_run(locked.runs.get(request.id), request.id, caller)
-            leases.check_live(connection, run, request.lease_token, now)
+            leases.check_live(connection, run, request.lease_token, arrived_at)
         except RotaError as refusal:
             refusals[index] = refusal
             continue
