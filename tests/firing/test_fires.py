@@ -169,7 +169,7 @@ async def test_a_batch_reads_only_its_own_part_of_a_new_herd(board):
 
 
 def rows_in(node):
-    """That a node of a plan that ran, and those below it, went through."""
+    """How many rows a node of an executed plan read, with those below it."""
     own = (node["Actual Rows"] + node.get("Rows Removed by Filter", 0)) * node["Actual Loops"]
     return own + sum(map(rows_in, node.get("Plans", ())))
 
